@@ -1,0 +1,68 @@
+/* Allocation. Every function here may collect.
+ *
+ * `size` includes the header. Each gives null, with the cause in `tally_last_error`, when the size is impossible or a
+ * last compacting collection leaves no room; the heap stays usable.
+ *
+ * A new object of any size may be initialised by plain assignment until the next call that may collect, or until it is
+ * stored into another object. After that, references go through store.h. */
+#ifndef TALLY_ALLOC_H
+#define TALLY_ALLOC_H
+
+#include <tally/base.h>
+#include <tally/mutator.h>
+#include <tally/object.h>
+
+/* Larger objects go to the `humongous` space and never move. */
+#define TALLY_MAX_SMALL_SIZE 16384u
+
+#define TALLY_IMPL_COUNT_BITS 16
+
+TALLY_API void* tally_impl_alloc_slow(tally_mutator* self, tally_type type, size_t size, bool zeroed);
+
+TALLY_INLINE size_t tally_impl_round_size(size_t size) { return (size + 7) & ~(size_t)7; }
+
+TALLY_INLINE uint64_t tally_impl_header_word(tally_type type, size_t size) { return (uint64_t)type << 32 | size << 16; }
+
+TALLY_INLINE void* tally_impl_alloc(tally_mutator* self, tally_type type, size_t size, bool zeroed) {
+  if (TALLY_IMPL_LIKELY(size - sizeof(tally_header) <= TALLY_MAX_SMALL_SIZE - sizeof(tally_header))) {
+    size_t rounded = tally_impl_round_size(size);
+    /* Relaxed: only this thread writes the cursor, and the one word gives readers both bytes and objects.
+     * A late sight of a lowered limit only delays the collector. */
+    uint64_t cursor = __atomic_load_n(&self->impl_cursor, __ATOMIC_RELAXED);
+    uint64_t next = cursor + (rounded << TALLY_IMPL_COUNT_BITS | 1);
+    if (TALLY_IMPL_LIKELY(next <= __atomic_load_n(&self->impl_limit, __ATOMIC_RELAXED))) {
+      __atomic_store_n(&self->impl_cursor, next, __ATOMIC_RELAXED);
+      tally_word* object = (tally_word*)(cursor >> TALLY_IMPL_COUNT_BITS);
+      if (!object) __builtin_unreachable(); /* Spares the caller's null test on this path. */
+      object[0] = tally_impl_header_word(type, rounded);
+      if (zeroed) __builtin_memset(object + 1, 0, rounded - sizeof(tally_header));
+      return object;
+    }
+  }
+  return tally_impl_alloc_slow(self, type, size, zeroed);
+}
+
+/* A zeroed object. */
+TALLY_INLINE void* tally_alloc(tally_mutator* self, tally_type type, size_t size) {
+  return tally_impl_alloc(self, type, size, true);
+}
+
+/* Skips the zeroing. The caller fills every reference before the next call that may collect. */
+TALLY_INLINE void* tally_alloc_uninit(tally_mutator* self, tally_type type, size_t size) {
+  return tally_impl_alloc(self, type, size, false);
+}
+
+/* `fixed + count * each`, or a size that every allocation refuses if that overflows. Never collects. */
+TALLY_INLINE size_t tally_array_size(size_t fixed, size_t count, size_t each) {
+  size_t size = 0;
+  return __builtin_mul_overflow(count, each, &size) || __builtin_add_overflow(size, fixed, &size) ? SIZE_MAX : size;
+}
+
+/* A zeroed object whose address holds for life. */
+TALLY_API void* tally_alloc_non_movable(tally_mutator* self, tally_type type, size_t size);
+
+/* A new object with the type, VM bits and contents of `object`, cut or padded with zeros to `size`, and non-movable if
+ * `object` was allocated so. `object` needs no root during the call, and is not changed. */
+TALLY_API void* tally_resize(tally_mutator* self, void* object, size_t size);
+
+#endif

@@ -1,0 +1,51 @@
+/* Mutators: the threads that use a heap's objects. */
+#ifndef TALLY_MUTATOR_H
+#define TALLY_MUTATOR_H
+
+#include <tally/base.h>
+#include <tally/object.h>
+
+#define TALLY_IMPL_CHUNK_SHIFT 22
+
+/* A byte for each 4 MiB of address space from chunk `first` on: not zero where the heap has objects. */
+typedef struct tally_impl_chunk_map {
+  const uint8_t* kinds;
+  uintptr_t first, count;
+} tally_impl_chunk_map;
+
+/* The part of a mutator that the inline paths use. All of it is private. */
+struct tally_mutator {
+  uint64_t impl_cursor; /* The next address in the high 48 bits; the buffer's object count in the low 16. */
+  uint64_t impl_limit;  /* The highest cursor allowed. Lowered to send allocation to the slow path. */
+  struct tally_root* impl_roots;
+  uint32_t impl_stop_requested;
+  tally_impl_chunk_map impl_chunks; /* May lack the newest chunks, which then take the slow path. */
+  tally_impl_decoder impl_decoder;
+};
+
+/* Makes the calling thread a mutator of `heap`, once. Gives null on failure. The result is for this thread alone.
+ * A thread that is a mutator of several heaps must have left all but one of them. May collect. */
+TALLY_API tally_mutator* tally_attach(tally_heap* heap);
+
+/* Drops the mutator and its scoped roots; its counts stay in the books. Thread exit does the same. May collect. */
+TALLY_API void tally_detach(tally_mutator* self);
+
+/* Never collects. */
+TALLY_API tally_heap* tally_heap_of(const tally_mutator* self);
+
+TALLY_API void tally_impl_poll_slow(tally_mutator* self);
+
+/* A safepoint. Other threads' collections wait until this thread allocates, polls or leaves, so call it in loops that
+ * may run long without allocating. May collect. */
+TALLY_INLINE void tally_poll(tally_mutator* self) {
+  /* Relaxed: a late sight of the flag only delays the collector. The slow path synchronizes. */
+  if (TALLY_IMPL_UNLIKELY(__atomic_load_n(&self->impl_stop_requested, __ATOMIC_RELAXED))) tally_impl_poll_slow(self);
+}
+
+/* Bracket native code that may block. In between, collections go ahead without this thread and update its roots, so
+ * it must touch no root and no movable object, and pass `self` to nothing but `tally_enter` or `tally_detach`.
+ * They do not nest. Both may collect. */
+TALLY_API void tally_leave(tally_mutator* self);
+TALLY_API void tally_enter(tally_mutator* self);
+
+#endif

@@ -1,0 +1,71 @@
+/* Reading and writing the references in objects. Nothing here collects or fails.
+ *
+ * `object` is the heap object that holds `slot`. Functions that end in `_value` or `_values` take encoded words; the
+ * others take raw pointers. A word that is no reference may also be written by plain assignment. */
+#ifndef TALLY_STORE_H
+#define TALLY_STORE_H
+
+#include <tally/base.h>
+#include <tally/mutator.h>
+#include <tally/object.h>
+
+TALLY_API void tally_impl_remember(tally_mutator* self, void* object, void* slot, uintptr_t target, bool encoded);
+
+TALLY_INLINE bool tally_impl_is_old(const void* object) {
+  return (((const tally_header*)object)->impl_bits & TALLY_IMPL_OLD_BIT) != 0;
+}
+
+/* The barrier for an old `object`. It reads the target's header only once the map shows that there is one. */
+TALLY_INLINE void tally_impl_barrier(tally_mutator* self, void* object, void* slot, uintptr_t target, bool encoded) {
+  if (target == 0) return;
+  uintptr_t chunk = (target >> TALLY_IMPL_CHUNK_SHIFT) - self->impl_chunks.first;
+  /* Relaxed: the entry was written before any object in that chunk existed. */
+  if (chunk < self->impl_chunks.count && __atomic_load_n(&self->impl_chunks.kinds[chunk], __ATOMIC_RELAXED) != 0 &&
+      tally_impl_is_old((const void*)target)) {
+    return;
+  }
+  tally_impl_remember(self, object, slot, target, encoded);
+}
+
+/* Release: a thread that finds the reference with `tally_load` sees the object's contents. */
+TALLY_INLINE void tally_store(tally_mutator* self, void* object, void* slot, const void* ref) {
+  __atomic_store_n((tally_word*)slot, (uintptr_t)ref, __ATOMIC_RELEASE);
+  if (tally_impl_is_old(object)) tally_impl_barrier(self, object, slot, (uintptr_t)ref, false);
+}
+
+TALLY_INLINE void tally_store_value(tally_mutator* self, void* object, void* slot, uint64_t value) {
+  __atomic_store_n((tally_word*)slot, value, __ATOMIC_RELEASE);
+  if (tally_impl_is_old(object)) {
+    tally_impl_barrier(self, object, slot, tally_impl_decode(&self->impl_decoder, value), true);
+  }
+}
+
+/* `object->field = ref`, for a `ref` that allocates: it is evaluated first, so `object` is read after any move.
+ * `object` must be a root, or reached from one. Each argument is evaluated once. */
+#define TALLY_STORE(self, object, field, ref) TALLY_IMPL_STORE(tally_store, const void*, self, object, field, ref)
+#define TALLY_STORE_VALUE(self, object, field, value) \
+  TALLY_IMPL_STORE(tally_store_value, uint64_t, self, object, field, value)
+#define TALLY_IMPL_STORE(store, Stored, self, object, field, stored)                \
+  do {                                                                              \
+    Stored tally_impl_stored = (stored);                                            \
+    __typeof__(&*(object)) tally_impl_holder = &*(object);                          \
+    store((self), tally_impl_holder, &tally_impl_holder->field, tally_impl_stored); \
+  } while (0)
+
+/* For a slot that another thread may be storing to; any other slot can be read as a plain field.
+ * Acquire: pairs with the release in the stores above. */
+TALLY_INLINE uint64_t tally_load_value(const void* slot) {
+  return __atomic_load_n((const tally_word*)slot, __ATOMIC_ACQUIRE);
+}
+TALLY_INLINE void* tally_load(const void* slot) { return (void*)tally_load_value(slot); }
+
+/* Copies `count` slots into `object`. The ranges may overlap, and `from` may be outside the heap. No other thread may
+ * use these slots meanwhile. */
+TALLY_API void tally_copy(tally_mutator* self, void* object, void* to, const void* from, size_t count);
+TALLY_API void tally_copy_values(tally_mutator* self, void* object, void* to, const void* from, size_t count);
+
+/* Sets `count` slots of `object`. No other thread may use them meanwhile. */
+TALLY_API void tally_fill(tally_mutator* self, void* object, void* to, const void* ref, size_t count);
+TALLY_API void tally_fill_values(tally_mutator* self, void* object, void* to, uint64_t value, size_t count);
+
+#endif
