@@ -1,0 +1,37 @@
+# Language standards, optimisation, sanitizers and warnings.
+
+option(TALLY_WERROR "Treat compiler warnings as errors" OFF)
+set(TALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+  find_program(TALLY_CCACHE ccache)
+  if(TALLY_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_C_COMPILER_LAUNCHER "${TALLY_CCACHE}")
+    set(CMAKE_CXX_COMPILER_LAUNCHER "${TALLY_CCACHE}")
+  endif()
+endif()
+
+if(TALLY_SANITIZE)
+  add_compile_options(-fsanitize=${TALLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TALLY_SANITIZE})
+endif()
+
+function(tally_warnings target)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wundef -Wformat=2 -Wimplicit-fallthrough
+    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>"
+    "$<$<COMPILE_LANGUAGE:CXX>:-Woverloaded-virtual>"
+    "$<$<BOOL:${TALLY_WERROR}>:-Werror>")
+endfunction()

@@ -1,0 +1,17 @@
+# The headers, the libraries, the CMake package and tally.pc. Each program installs itself.
+
+include(CMakePackageConfigHelpers)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Tally")
+
+install(DIRECTORY include/tally TYPE INCLUDE)
+install(TARGETS tally_library tally_static tally_shared EXPORT TallyTargets)
+install(EXPORT TallyTargets NAMESPACE Tally:: DESTINATION "${package_dir}")
+write_basic_package_version_file(TallyConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/TallyConfig.cmake "${PROJECT_BINARY_DIR}/TallyConfigVersion.cmake" DESTINATION "${package_dir}")
+
+# Paths in tally.pc are relative to the file, so they hold under `cmake --install --prefix`.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY "${CMAKE_INSTALL_FULL_LIBDIR}"
+           OUTPUT_VARIABLE includedir_from_libdir)
+configure_file(cmake/tally.pc.in tally.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/tally.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
