@@ -1,0 +1,30 @@
+#include "api/error.h"
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+
+namespace tally {
+namespace {
+
+using Message = std::array<char, 512>;
+
+thread_local Message last_message{};
+
+}  // namespace
+
+// NOLINTNEXTLINE(cert-dcl50-cpp): the compiler checks printf formats, and vsnprintf needs no memory.
+tally_status fail(tally_status status, const char* printf_format, ...) noexcept {
+  Message message{};  // An argument may be the last message itself.
+  std::va_list arguments;
+  va_start(arguments, printf_format);
+  // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): clang-tidy 14 misses the va_start above.
+  static_cast<void>(std::vsnprintf(message.data(), message.size(), printf_format, arguments));
+  va_end(arguments);
+  last_message = message;
+  return status;
+}
+
+}  // namespace tally
+
+const char* tally_last_error() { return tally::last_message.data(); }

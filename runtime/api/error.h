@@ -1,0 +1,26 @@
+#pragma once
+
+#include <tally/base.h>
+
+#include <exception>
+#include <new>
+#include <utility>
+
+namespace tally {
+
+// Sets the message that `tally_last_error` gives this thread, and returns `status`. Allocates nothing.
+[[gnu::format(printf, 2, 3)]] tally_status fail(tally_status status, const char* printf_format, ...) noexcept;
+
+// Runs `action`, which returns a status, and keeps the standard library's exceptions out of the C API.
+template <class Action>
+tally_status guarded(Action&& action) noexcept {
+  try {
+    return std::forward<Action>(action)();
+  } catch (const std::bad_alloc&) {
+    return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: the system allocator refused");
+  } catch (const std::exception& error) {  // Such as a thread or lock that the OS would not give.
+    return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: %s", error.what());
+  }
+}
+
+}  // namespace tally

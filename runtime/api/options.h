@@ -1,0 +1,11 @@
+#pragma once
+
+#include <tally/options.h>
+
+#include "gc/config.h"
+#include "stats/reporter.h"
+
+struct tally_options {
+  tally::GcConfig gc;
+  tally::ReportConfig reports;
+};

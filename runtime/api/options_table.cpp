@@ -1,0 +1,142 @@
+#include "api/options_table.h"
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <utility>
+
+#include "api/options_values.h"
+
+namespace tally {
+namespace {
+
+constexpr std::uint64_t kMaxSize = std::uint64_t{1} << 48;  // The address space.
+constexpr std::uint64_t kMaxInterval = std::uint64_t{1} << 48;
+constexpr std::uint64_t kDefaultGrowthBytes = std::uint64_t{8} << 20;
+constexpr std::uint64_t kDefaultOccupancyPercent = 70;
+
+template <class Target, class Parsed>
+bool assign(Target& target, const std::optional<Parsed>& parsed) {
+  if (parsed) target = static_cast<Target>(*parsed);
+  return parsed.has_value();
+}
+
+template <class Choice>
+std::optional<Choice> choose(FlagValue value, std::initializer_list<std::pair<std::string_view, Choice>> choices) {
+  for (const auto& [name, choice] : choices) {
+    if (value && trim(*value) == name) return choice;
+  }
+  return std::nullopt;
+}
+
+std::optional<tally_report_format> parse_format(FlagValue value) {
+  return choose<tally_report_format>(value, {{"text", TALLY_REPORT_TEXT}, {"json", TALLY_REPORT_JSON}});
+}
+
+std::optional<std::uint64_t> parse_trigger_amount(TriggerKind kind, FlagValue amount) {
+  if (kind == TriggerKind::kGrowth) return amount ? parse_size(*amount, 1, kMaxSize) : kDefaultGrowthBytes;
+  if (kind == TriggerKind::kEvery) return parse_count(amount.value_or(""), 1, kMaxInterval);
+  if (kind == TriggerKind::kOccupancy) {
+    if (!amount) return kDefaultOccupancyPercent;
+    std::string_view percent = trim(*amount);
+    if (percent.ends_with('%')) percent.remove_suffix(1);
+    return parse_count(percent, 1, 100);
+  }
+  if (amount) return std::nullopt;
+  return 0;
+}
+
+bool set_trigger(tally_options& options, FlagValue value) {
+  const std::string_view text = value.value_or("");
+  const std::size_t colon = text.find(':');
+  const auto kind = choose<TriggerKind>(text.substr(0, colon), {{"adaptive", TriggerKind::kAdaptive},
+                                                                {"growth", TriggerKind::kGrowth},
+                                                                {"occupancy", TriggerKind::kOccupancy},
+                                                                {"every", TriggerKind::kEvery},
+                                                                {"never", TriggerKind::kNever}});
+  if (!kind) return false;
+  const auto amount =
+      parse_trigger_amount(*kind, colon == std::string_view::npos ? FlagValue() : text.substr(colon + 1));
+  if (!amount) return false;
+  options.gc.trigger = {*kind, *amount};
+  return true;
+}
+
+bool set_limit(tally_options& options, FlagValue value) {
+  return assign(options.gc.limit_bytes, parse_size(value.value_or(""), GcConfig::kMinLimitBytes, kMaxSize));
+}
+
+bool set_stats(tally_options& options, FlagValue value) {
+  if (!assign(options.reports.stats.format, parse_format(value.value_or("text")))) return false;
+  options.reports.stats.enabled = true;
+  return true;
+}
+
+// A bare flag means stderr.
+bool send_to(OutputConfig& output, FlagValue path) {
+  if (path && trim(*path).empty()) return false;
+  output.path = path.value_or("");
+  output.enabled = true;
+  return true;
+}
+
+bool set_stats_file(tally_options& options, FlagValue value) { return value && send_to(options.reports.stats, value); }
+
+bool set_log(tally_options& options, FlagValue value) { return send_to(options.reports.log, value); }
+
+bool set_log_format(tally_options& options, FlagValue value) {
+  if (!assign(options.reports.log.format, parse_format(value))) return false;
+  options.reports.log.enabled = true;
+  return true;
+}
+
+bool set_threads(tally_options& options, FlagValue value) {
+  static_assert(GcConfig::kMaxThreads == 64, "the error message gives this number");
+  return assign(options.gc.threads, parse_count(value.value_or(""), 1, GcConfig::kMaxThreads));
+}
+
+bool set_nursery(tally_options& options, FlagValue value) {
+  return assign(options.gc.nursery, choose<NurseryMode>(value, {{"auto", NurseryMode::kAuto},
+                                                                {"in-place", NurseryMode::kInPlace},
+                                                                {"copying", NurseryMode::kCopying}}));
+}
+
+bool set_stress(tally_options& options, FlagValue value) {
+  return assign(options.gc.stress_interval, value ? parse_count(*value, 0, kMaxInterval) : GcConfig::kStressThinning);
+}
+
+bool set_verify(tally_options& options, FlagValue value) {
+  if (value) return false;
+  options.gc.verify = true;
+  return true;
+}
+
+constexpr std::array kFlags{
+    Flag{"mem-limit", "=SIZE", "one budget for all spaces, such as 64M or 1.5G\n(default: the machine's memory)",
+         "a size from 1M to 256T, such as --mem-limit=64M or --mem-limit=1.5G", set_limit},
+    Flag{"mem-stats", "[=text|json]", "report on memory at the end, on stderr",
+         "text or json (--mem-stats-file=PATH names a file)", set_stats},
+    Flag{"mem-stats-file", "=PATH", "write that report to a file; %p is the process id",
+         "a path, such as --mem-stats-file=stats.txt", set_stats_file},
+    Flag{"gc-log", "[=PATH]", "a line for each collection, on stderr or in a file",
+         "a path, such as --gc-log=gc.log, or a bare --gc-log for stderr", set_log},
+    Flag{"gc-log-format", "=text|json", "write that log as text (default) or JSON lines", "text or json",
+         set_log_format},
+    Flag{"gc-threads", "=N", "collector threads (default: by the CPUs allowed)",
+         "a whole number from 1 to 64, such as --gc-threads=2", set_threads},
+    Flag{"gc-trigger", "=NAME",
+         "when to collect: adaptive (default), growth[:SIZE],\noccupancy[:PERCENT], every:N or never",
+         "adaptive, growth[:SIZE], occupancy[:PERCENT] (1 to 100), every:N (1 or more) or never", set_trigger},
+    Flag{"gc-nursery", "=MODE", "what happens to young survivors: auto (default),\nin-place or copying",
+         "auto, in-place or copying", set_nursery},
+    Flag{"gc-stress", "[=N]",
+         "collect every N allocations, moving all that can\nmove; with no N, always at first, then more rarely",
+         "a whole number of allocations, such as --gc-stress=100, or 0 for off", set_stress},
+    Flag{"gc-verify", "", "check the heap around each collection", "no value", set_verify},
+};
+
+}  // namespace
+
+std::span<const Flag> all_flags() noexcept { return kFlags; }
+
+}  // namespace tally

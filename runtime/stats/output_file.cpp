@@ -1,0 +1,116 @@
+#include "stats/output_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <ctime>
+#include <filesystem>
+#include <mutex>
+#include <set>
+
+namespace tally {
+namespace {
+
+std::error_code last_os_error() noexcept { return {errno, std::generic_category()}; }
+
+std::string expand(std::string_view pattern) {
+  std::string path;
+  while (!pattern.empty()) {
+    const bool is_pid = pattern.starts_with("%p");
+    path += is_pid ? std::to_string(getpid()) : std::string(1, pattern.front());
+    pattern.remove_prefix(is_pid || pattern.starts_with("%%") ? 2 : 1);
+  }
+  return path;
+}
+
+// Empties a regular file, unless this process has written to it before or another has it open for the same purpose.
+std::error_code drop_earlier_run(int descriptor, const std::string& path) {
+  // Files belong to the process, not to a heap. Never destroyed, as a heap may be created while the process exits.
+  struct Claims {
+    std::mutex mutex;
+    std::set<std::filesystem::path> paths;
+  };
+  static Claims& claims = *new Claims;
+
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0) return last_os_error();
+  if (!S_ISREG(status.st_mode)) return {};
+  std::error_code unresolved;
+  const std::filesystem::path canonical = std::filesystem::canonical(path, unresolved);
+
+  const std::lock_guard lock(claims.mutex);
+  const bool is_first = claims.paths.insert(unresolved ? std::filesystem::path(path) : canonical).second;
+  const bool is_shared = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (is_first && !is_shared && ftruncate(descriptor, 0) != 0) return last_os_error();
+  flock(descriptor, LOCK_SH | LOCK_NB);  // Held until the file is closed: it is what other processes test for.
+  return {};
+}
+
+// A write to a closed pipe, or past `ulimit -f`, sends the thread a signal that would end the process. This holds
+// those back and discards them, without touching the host's handlers.
+class WriteSignalsMuted {
+ public:
+  WriteSignalsMuted() noexcept {
+    sigset_t pending;
+    sigpending(&pending);
+    sigemptyset(&muted_);
+    for (const int signal : {SIGPIPE, SIGXFSZ}) {
+      if (sigismember(&pending, signal) == 0) sigaddset(&muted_, signal);  // One already pending is the host's.
+    }
+    pthread_sigmask(SIG_BLOCK, &muted_, &host_mask_);
+  }
+  WriteSignalsMuted(const WriteSignalsMuted&) = delete;
+  WriteSignalsMuted& operator=(const WriteSignalsMuted&) = delete;
+  ~WriteSignalsMuted() {
+    pthread_sigmask(SIG_SETMASK, &host_mask_, nullptr);
+    errno = host_errno_;
+  }
+
+  void discard() const noexcept {
+    const timespec no_wait{};
+    sigtimedwait(&muted_, nullptr, &no_wait);
+  }
+
+ private:
+  int host_errno_ = errno;
+  sigset_t muted_{}, host_mask_{};
+};
+
+}  // namespace
+
+OutputFile::~OutputFile() {
+  if (owned_) close(descriptor_);
+}
+
+std::error_code OutputFile::open(std::string_view pattern) {
+  path_ = pattern.empty() ? "/dev/stderr" : expand(pattern);
+  // Opening a redirected stream anew would give it a second position, and the two writers would overwrite each other.
+  if (path_ == "/dev/stdout") descriptor_ = STDOUT_FILENO;
+  if (path_ == "/dev/stderr") descriptor_ = STDERR_FILENO;
+  if (is_open()) return {};
+
+  descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
+  owned_ = is_open();
+  return owned_ ? drop_earlier_run(descriptor_, path_) : last_os_error();
+}
+
+std::error_code OutputFile::write(std::string_view text) const noexcept {
+  const WriteSignalsMuted signals;
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor_, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno != EINTR) {
+      const std::error_code error = last_os_error();
+      signals.discard();
+      return error;
+    }
+  }
+  return {};
+}
+
+}  // namespace tally
