@@ -12,10 +12,6 @@ endif()
 
 # Compiled once, for both libraries.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-if(NOT sources)  # Remove with the first source file.
-  set(sources "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
-  file(TOUCH "${sources}")
-endif()
 add_library(tally_objects OBJECT ${sources})
 target_link_libraries(tally_objects PRIVATE tally_internals)
 target_compile_options(tally_objects PRIVATE -fno-semantic-interposition)
@@ -41,6 +37,8 @@ set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(tally_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LINK_DEPENDS "${exports}")
 target_link_options(tally_shared PRIVATE "LINKER:--version-script=${exports}")
+# Threads run code of the library when they exit, so it must outlast any `dlclose`.
+target_link_options(tally_shared PRIVATE "LINKER:-z,nodelete")
 
 # Tally::tally is the static library, or the shared one under BUILD_SHARED_LIBS.
 add_library(tally_library INTERFACE)

@@ -52,6 +52,7 @@ class SequencedValue {
   [[nodiscard]] std::uint64_t get() const noexcept { return value_.load(std::memory_order_acquire); }
   void set(std::uint64_t value) noexcept { value_.store(value, std::memory_order_release); }
   void add(std::uint64_t amount) noexcept { set(get() + amount); }
+  void subtract(std::uint64_t amount) noexcept { set(get() - amount); }
   void raise_to(std::uint64_t value) noexcept {
     if (value > get()) set(value);
   }

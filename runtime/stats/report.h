@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "mem/space_kinds.h"
+
 namespace tally {
 
 // All that `--mem-stats` shows.
@@ -24,8 +26,6 @@ struct Report {
 [[nodiscard]] std::string render(const Report& report, tally_report_format format);
 
 // What the two formats share.
-[[nodiscard]] constexpr bool is_heap_space(tally_space space) noexcept { return space <= TALLY_SPACE_MANUAL; }
-[[nodiscard]] constexpr bool is_collected_space(tally_space space) noexcept { return space <= TALLY_SPACE_NON_MOVABLE; }
 [[nodiscard]] std::uint64_t unaccounted_bytes(const Report& report) noexcept;
 [[nodiscard]] std::vector<tally_type_stats> largest_types_first(const Report& report);
 

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <tally/heap.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "api/options.h"
+#include "base/os.h"
+#include "gc/allocator.h"
+#include "gc/collector.h"
+#include "gc/heap_state.h"
+#include "stats/collection_stats.h"
+#include "stats/report.h"
+#include "stats/reporter.h"
+
+// Composes the layers behind the public API.
+struct tally_heap {
+  tally_heap(tally::Os& os, const tally::GcConfig& config) noexcept : state(os, config) {}
+
+  [[nodiscard]] tally_stats snapshot() const noexcept;
+  [[nodiscard]] tally::Report report() const;
+  // Does nothing the second time, or in a forked child: the report is its parent's.
+  void write_final_report() noexcept;
+
+  tally::HeapState state;
+  tally::Collector collector{state};
+  tally::Allocator allocator{state, collector};
+  tally::CollectionStats collection_stats;
+  tally::Reporter reporter;
+  std::atomic<bool> has_reported = false;
+  const pid_t creator = getpid();
+
+  // Under the process's lock: see process.h.
+  tally_heap* next = nullptr;
+  unsigned exiting_threads = 0;
+};
+
+namespace tally {
+
+// `tally_heap_create`, on an OS of the caller's choice, which must outlive the heap.
+tally_status create_heap(const tally_options& options, Os& os, tally_heap** heap) noexcept;
+
+inline tally_heap& heap_of(tally_mutator* self) noexcept { return *Mutator::of(self).heap; }
+
+// The caller's struct may be older and shorter than the library's, or newer and longer.
+
+template <class Struct>
+Struct copy_in(const Struct* theirs, std::size_t size) noexcept {
+  Struct ours{};
+  std::memcpy(&ours, theirs, std::min(size, sizeof ours));
+  return ours;
+}
+
+// A newer struct is understood only if it leaves the fields that this library does not know at their defaults.
+template <class Struct>
+bool has_unknown_fields(const Struct* theirs, std::size_t size) noexcept {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(theirs);
+  return std::any_of(bytes + std::min(size, sizeof(Struct)), bytes + size,
+                     [](unsigned char byte) { return byte != 0; });
+}
+
+template <class Struct>
+void copy_out(const Struct& ours, Struct* theirs, std::size_t size) noexcept {
+  std::memset(theirs, 0, size);
+  std::memcpy(theirs, &ours, std::min(size, sizeof ours));
+}
+
+}  // namespace tally

@@ -1,0 +1,124 @@
+// The functions of mutator.h, roots.h and collect.h.
+
+#include <tally/tally.h>
+
+#include <algorithm>
+
+#include "api/error.h"
+#include "api/heap.h"
+#include "api/process.h"
+
+namespace tally {
+namespace {
+
+World& world_of(tally_mutator* self) { return heap_of(self).state.world; }
+
+template <class Function>
+tally_status add_callback(tally_heap* heap, std::pmr::vector<Callback<Function>>& list, Callback<Function> callback) {
+  if (callback.function == nullptr) return fail(TALLY_ERROR_INVALID, "the callback is null");
+  const auto no_collection = heap->state.world.exclude_collection();
+  if (try_grow([&] { list.push_back(callback); })) return TALLY_OK;
+  return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another callback");
+}
+
+template <class Function>
+void remove_callback(tally_heap* heap, std::pmr::vector<Callback<Function>>& list, Callback<Function> callback) {
+  const auto no_collection = heap->state.world.exclude_collection();
+  if (const auto found = std::find(list.begin(), list.end(), callback); found != list.end()) list.erase(found);
+}
+
+tally_handle* new_handle(tally_mutator* self, std::uint64_t word, bool encoded) {
+  Handles& handles = heap_of(self).state.handles;
+  tally_handle* handle = handles.try_create();
+  if (handle == nullptr) {
+    fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another handle");
+    return nullptr;
+  }
+  handles.set(*handle, word, encoded);
+  return handle;
+}
+
+}  // namespace
+}  // namespace tally
+
+using tally::Address;
+using tally::heap_of;
+using tally::Mutator;
+using tally::world_of;
+
+tally_mutator* tally_attach(tally_heap* heap) {
+  tally::World& world = heap->state.world;
+  if (world.mutator_of_this_thread() != nullptr) {
+    tally::fail(TALLY_ERROR_INVALID, "this thread is already attached to the heap");
+    return nullptr;
+  }
+  Mutator* self = tally::process::try_watch_this_thread() ? world.try_attach(heap) : nullptr;
+  if (self == nullptr) tally::fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another mutator");
+  return self;
+}
+
+void tally_detach(tally_mutator* self) { world_of(self).detach(Mutator::of(self)); }
+tally_heap* tally_heap_of(const tally_mutator* self) { return static_cast<const Mutator*>(self)->heap; }
+void tally_impl_poll_slow(tally_mutator* self) { world_of(self).poll(Mutator::of(self)); }
+void tally_leave(tally_mutator* self) { world_of(self).leave(Mutator::of(self)); }
+void tally_enter(tally_mutator* self) { world_of(self).enter(Mutator::of(self)); }
+
+tally_handle* tally_handle_new(tally_mutator* self, const void* ref) {
+  return tally::new_handle(self, Address::of(ref).bits, false);
+}
+
+tally_handle* tally_handle_new_value(tally_mutator* self, uint64_t value) {
+  return tally::new_handle(self, value, true);
+}
+
+void tally_handle_free(tally_mutator* self, tally_handle* handle) {
+  if (handle != nullptr) heap_of(self).state.handles.destroy(*handle);
+}
+
+void tally_handle_set(tally_mutator* self, tally_handle* handle, const void* ref) {
+  heap_of(self).state.handles.set(*handle, Address::of(ref).bits, false);
+}
+
+void tally_handle_set_value(tally_mutator* self, tally_handle* handle, uint64_t value) {
+  heap_of(self).state.handles.set(*handle, value, true);
+}
+
+tally_status tally_roots_add(tally_heap* heap, tally_roots_fn callback, void* data) {
+  return tally::add_callback(heap, heap->state.root_callbacks, {callback, data});
+}
+
+void tally_roots_remove(tally_heap* heap, tally_roots_fn callback, void* data) {
+  tally::remove_callback(heap, heap->state.root_callbacks, {callback, data});
+}
+
+void tally_stack_roots_set(tally_mutator* self, tally_roots_fn callback, void* data) {
+  Mutator::of(self).stack_roots = {callback, data};
+}
+
+void tally_visit_refs(tally_visitor* visitor, void* slots, size_t count) {
+  visitor->visit(visitor, static_cast<tally_word*>(slots), count, false);
+}
+
+void tally_visit_values(tally_visitor* visitor, void* slots, size_t count) {
+  visitor->visit(visitor, static_cast<tally_word*>(slots), count, true);
+}
+
+bool tally_visitor_is_young(const tally_visitor* visitor) { return visitor->young; }
+
+void tally_collect(tally_mutator* self, tally_collect_kind kind) {
+  if (kind == TALLY_COLLECT_NONE) return;
+  heap_of(self).allocator.collect(Mutator::of(self), std::min(kind, TALLY_COLLECT_COMPACT), TALLY_CAUSE_EXPLICIT);
+}
+
+void tally_trigger_set(tally_heap* heap, tally_trigger_fn trigger, void* data) {
+  const auto no_collection = heap->state.world.exclude_collection();
+  heap->allocator.set_trigger({trigger, data});
+}
+
+tally_status tally_listener_add(tally_heap* heap, tally_listener_fn listener, void* data) {
+  return tally::add_callback(heap, heap->state.listeners, {listener, data});
+}
+
+void tally_listener_remove(tally_heap* heap, tally_listener_fn listener, void* data) {
+  tally::remove_callback(heap, heap->state.listeners, {listener, data});
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "api/heap.h"
+
+// The only state that heaps share: a list of them, for the two events that the process announces only once.
+// At `exit`, each heap that is left writes its report. When a thread exits, it is detached from each heap.
+namespace tally::process {
+
+[[nodiscard]] bool try_add_heap(tally_heap& heap) noexcept;
+// Waits for any thread that is being detached from it.
+void remove_heap(tally_heap& heap) noexcept;
+
+// Call before attaching. False when out of memory.
+[[nodiscard]] bool try_watch_this_thread() noexcept;
+
+}  // namespace tally::process

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/address.h"
+
+namespace tally {
+
+// The one way to the operating system and to `malloc`. Tests override it to count calls or to make them fail.
+class Os {
+ public:
+  Os() = default;
+  Os(const Os&) = delete;
+  Os& operator=(const Os&) = delete;
+  virtual ~Os() = default;
+
+  static Os& real() noexcept;
+
+  // Address space that reads as zeros and holds no memory yet. Null on failure.
+  virtual Address try_reserve(std::size_t bytes, std::size_t alignment) noexcept;
+  virtual void unreserve(Address start, std::size_t bytes) noexcept;
+
+  // Comes before the first touch of reserved pages.
+  [[nodiscard]] virtual bool try_commit(Address start, std::size_t bytes) noexcept;
+  // Gives the pages back, committed or not. They read as zeros afterwards.
+  virtual void decommit(Address start, std::size_t bytes) noexcept;
+  virtual void use_huge_pages(Address start, std::size_t bytes, bool wanted) noexcept;
+
+  // Aligned to a cache line. Null on failure.
+  virtual void* try_allocate(std::size_t bytes) noexcept;
+  virtual void deallocate(void* block, std::size_t bytes) noexcept;
+
+  // The thread starts with every signal blocked, so that the host's handlers never run on it.
+  [[nodiscard]] virtual bool try_start_thread(pthread_t& thread, void* (*run)(void*), void* argument) noexcept;
+
+  [[nodiscard]] virtual std::size_t page_bytes() const noexcept;
+  [[nodiscard]] virtual std::uint64_t physical_bytes() const noexcept;
+  [[nodiscard]] virtual unsigned allowed_cpus() const noexcept;
+  // Of the whole process. Zero if unknown.
+  [[nodiscard]] virtual std::uint64_t resident_bytes() const noexcept;
+};
+
+std::uint64_t monotonic_ns() noexcept;
+
+}  // namespace tally

@@ -1,0 +1,158 @@
+#include "gc/allocator.h"
+
+#include <cstring>
+
+#include "gc/trigger.h"
+
+namespace tally {
+namespace {
+
+using Request = Allocator::Request;
+
+tally_space space_for(const Request& request) {
+  if (request.bytes > TALLY_MAX_SMALL_SIZE) return TALLY_SPACE_HUMONGOUS;
+  return request.non_movable ? TALLY_SPACE_NON_MOVABLE : TALLY_SPACE_OBJECT;
+}
+
+HoleAllocator& holes_for(Mutator& self, const Request& request) {
+  return request.non_movable ? self.non_movables : self.objects;
+}
+
+}  // namespace
+
+Address Allocator::try_allocate(Mutator& self, const Request& request) noexcept {
+  heap_.world.poll(self);
+  const std::uint64_t inline_objects = forces_collections_ ? force_collection_if_due(self) : UINT64_MAX;
+  const tally_space space = space_for(request);
+
+  self.recall_buffer();
+  Address object = space == TALLY_SPACE_HUMONGOUS ? Address{} : holes_for(self, request).try_allocate(request.bytes);
+  if (!object) object = try_allocate_with_new_memory(self, request);
+  if (!object) return {};
+
+  Header::make(request.type, request.bytes).with(request.non_movable ? Header::kNonMovable : 0).write_to(object);
+  if (request.zeroed && space != TALLY_SPACE_HUMONGOUS) {
+    std::memset((object + kWordBytes).as(), 0, request.bytes - kWordBytes);
+  }
+  self.lend_buffer(space, Count::one(request.bytes), inline_objects);
+  return object;
+}
+
+Address Allocator::try_allocate_with_new_memory(Mutator& self, const Request& request) noexcept {
+  self.close_buffer();  // A failed search has moved the allocator past it.
+  for (;;) {
+    const tally_trigger_info now = report_footprint(self, request.bytes);
+    tally_collect_kind kind = ask_trigger(now);
+    tally_cause cause = TALLY_CAUSE_TRIGGER;
+    if (kind == TALLY_COLLECT_NONE) {
+      if (const Address object = try_take_memory(self, request)) return object;
+      // A young collection is worth trying only if a good part of the heap's room has gone to young objects.
+      const std::uint64_t young = now.footprint_bytes - now.footprint_after_bytes;
+      const bool mostly_young =
+          young >= Pacer::kLeastNurseryBytes / 2 && young * 4 >= now.footprint_bytes - now.live_bytes;
+      kind = mostly_young ? collector_.pacer().kind_for(now) : TALLY_COLLECT_FULL;
+      cause = TALLY_CAUSE_LIMIT;
+    }
+    const std::uint64_t began_ns = heap_.uptime_ns();
+    if (!heap_.world.try_stop(self)) continue;  // Another thread has collected, which may have been enough.
+    const Address object = collect_until_it_fits(self, request, kind, cause, began_ns);
+    heap_.world.resume();
+    return object;
+  }
+}
+
+// The world stays stopped throughout, so that no other thread can take the room that is made.
+Address Allocator::collect_until_it_fits(Mutator& self, const Request& request, tally_collect_kind kind,
+                                         tally_cause cause, std::uint64_t began_ns) noexcept {
+  for (;; began_ns = heap_.uptime_ns()) {
+    run_collection(kind, cause, began_ns);
+    if (kind == TALLY_COLLECT_YOUNG && collector_.pacer().full_is_due() && obeys_pacer()) {
+      kind = TALLY_COLLECT_FULL;
+      continue;
+    }
+    if (const Address object = try_take_memory(self, request); object || kind == TALLY_COLLECT_COMPACT) return object;
+    cause = kind == TALLY_COLLECT_YOUNG ? TALLY_CAUSE_LIMIT : TALLY_CAUSE_LAST_RESORT;
+    kind = kind == TALLY_COLLECT_YOUNG ? TALLY_COLLECT_FULL : TALLY_COLLECT_COMPACT;
+  }
+}
+
+Address Allocator::try_take_memory(Mutator& self, const Request& request) noexcept {
+  const tally_space space = space_for(request);
+  if (space == TALLY_SPACE_HUMONGOUS) {
+    const bool has_tail = heap_.types.layout(request.type).tail_word != 0;
+    const std::size_t logged = has_tail ? request.bytes / kWordBytes : Layout::kBitmapWords;
+    const Humongous* humongous = heap_.spaces.try_allocate_humongous(request.bytes, logged, request.zeroed);
+    return humongous == nullptr ? Address{} : humongous->object();
+  }
+  const RegionWish wish = collector_.copies_nursery() ? RegionWish::kEmpty : RegionWish::kRoomy;
+  Region* region = heap_.spaces.try_claim(space, request.bytes, wish, &self);
+  return region == nullptr ? Address{} : holes_for(self, request).allocate_in(*region, request.bytes);
+}
+
+void Allocator::collect(Mutator& self, tally_collect_kind kind, tally_cause cause) noexcept {
+  std::uint64_t began_ns = heap_.uptime_ns();
+  while (!heap_.world.try_stop(self)) began_ns = heap_.uptime_ns();
+  run_collection(kind, cause, began_ns);
+  heap_.world.resume();
+}
+
+void Allocator::run_collection(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept {
+  collector_.collect(kind, cause, began_ns);
+  young_bytes_.store(0, std::memory_order_relaxed);
+}
+
+tally_trigger_info Allocator::report_footprint(Mutator& self, std::size_t request_bytes) noexcept {
+  const std::uint64_t allocated = self.counters.total().bytes;
+  const std::uint64_t news = allocated - std::exchange(self.reported_bytes, allocated);
+  const std::uint64_t young = young_bytes_.fetch_add(news, std::memory_order_relaxed) + news;
+  return {.footprint_bytes = collector_.footprint_after() + young,
+          .footprint_after_bytes = collector_.footprint_after(),
+          .live_bytes = collector_.live_bytes(),
+          .request_bytes = request_bytes,
+          .limit_bytes = heap_.books.limit()};
+}
+
+// Release and acquire: as for a SequencedValue.
+void Allocator::set_trigger(Callback<tally_trigger_fn> trigger) noexcept {
+  trigger_lock_.write([&] {
+    trigger_.store(trigger.function, std::memory_order_release);
+    trigger_data_.store(trigger.data, std::memory_order_release);
+  });
+}
+
+Callback<tally_trigger_fn> Allocator::own_trigger() const noexcept {
+  return trigger_lock_.read([&] {
+    return Callback<tally_trigger_fn>{trigger_.load(std::memory_order_acquire),
+                                      trigger_data_.load(std::memory_order_acquire)};
+  });
+}
+
+bool Allocator::obeys_pacer() const noexcept {
+  return heap_.config.trigger.kind == TriggerKind::kAdaptive && own_trigger().function == nullptr;
+}
+
+tally_collect_kind Allocator::ask_trigger(const tally_trigger_info& now) const noexcept {
+  if (const auto own = own_trigger(); own.function != nullptr) {
+    return std::min(own.function(&now, own.data), TALLY_COLLECT_COMPACT);
+  }
+  if (obeys_pacer() && heap_.remembered.half_full()) return collector_.pacer().kind_for(now);
+  return decide(heap_.config.trigger, collector_.pacer(), now);
+}
+
+std::uint64_t Allocator::force_collection_if_due(Mutator& self) noexcept {
+  const bool stress = heap_.config.stress_interval != 0;
+  if (!stress && own_trigger().function != nullptr) return UINT64_MAX;
+  const std::uint64_t this_object = self.counters.total().objects + 1;
+  const auto interval = [&] { return forced_interval(heap_.config, self.last_forced_object); };
+  if (this_object - self.last_forced_object >= interval()) {
+    self.last_forced_object = this_object;
+    if (stress) {
+      collect(self, TALLY_COLLECT_FULL, TALLY_CAUSE_STRESS);
+    } else {
+      collect(self, collector_.pacer().kind_for(report_footprint(self, 0)), TALLY_CAUSE_TRIGGER);
+    }
+  }
+  return interval() - (this_object - self.last_forced_object) - 1;
+}
+
+}  // namespace tally

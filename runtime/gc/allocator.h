@@ -1,0 +1,57 @@
+#pragma once
+
+#include <tally/collect.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/sequence_lock.h"
+#include "gc/collector.h"
+#include "gc/heap_state.h"
+
+namespace tally {
+
+// Allocation's slow path: finds the mutator more room, and collects when the trigger or the limit says so.
+class Allocator {
+ public:
+  struct Request {
+    tally_type type;
+    std::size_t bytes;  // A multiple of 8, and no more than the limit.
+    bool zeroed;
+    bool non_movable;
+  };
+
+  Allocator(HeapState& heap, Collector& collector) noexcept : heap_(heap), collector_(collector) {}
+
+  // Null when even a compacting collection leaves no room.
+  [[nodiscard]] Address try_allocate(Mutator& self, const Request& request) noexcept;
+  void collect(Mutator& self, tally_collect_kind kind, tally_cause cause) noexcept;
+
+  // Under `exclude_collection`.
+  void set_trigger(Callback<tally_trigger_fn> trigger) noexcept;
+
+ private:
+  [[nodiscard]] Address try_allocate_with_new_memory(Mutator& self, const Request& request) noexcept;
+  [[nodiscard]] Address try_take_memory(Mutator& self, const Request& request) noexcept;
+  [[nodiscard]] Address collect_until_it_fits(Mutator& self, const Request& request, tally_collect_kind kind,
+                                              tally_cause cause, std::uint64_t began_ns) noexcept;
+  void run_collection(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept;
+  [[nodiscard]] tally_trigger_info report_footprint(Mutator& self, std::size_t request_bytes) noexcept;
+  [[nodiscard]] Callback<tally_trigger_fn> own_trigger() const noexcept;
+  [[nodiscard]] bool obeys_pacer() const noexcept;
+  [[nodiscard]] tally_collect_kind ask_trigger(const tally_trigger_info& now) const noexcept;
+  // Gives how many more allocations may follow this one before the next is due.
+  std::uint64_t force_collection_if_due(Mutator& self) noexcept;
+
+  HeapState& heap_;
+  Collector& collector_;
+  const bool forces_collections_ =
+      heap_.config.stress_interval != 0 || heap_.config.trigger.kind == TriggerKind::kEvery;
+  SequenceLock trigger_lock_;
+  std::atomic<tally_trigger_fn> trigger_ = nullptr;
+  std::atomic<void*> trigger_data_ = nullptr;
+  // What the mutators have reported since the last collection. Relaxed: it only times the next one.
+  alignas(kCacheLineBytes) std::atomic<std::uint64_t> young_bytes_ = 0;
+};
+
+}  // namespace tally

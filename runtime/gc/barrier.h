@@ -1,0 +1,31 @@
+#pragma once
+
+#include "gc/heap_state.h"
+#include "gc/layout.h"
+
+namespace tally {
+
+inline bool is_young(HeapState& heap, Mutator& self, Address target) noexcept {
+  if (!target) return false;
+  if (chunk_kind(self.impl_chunks, target) == ChunkKind::kOutside) [[unlikely]] {
+    self.impl_chunks = heap.spaces.chunk_map().view();  // The mutator's copy may have been outgrown.
+    if (chunk_kind(self.impl_chunks, target) == ChunkKind::kOutside) return false;
+  }
+  return !has_flag(target, Header::kOld);
+}
+
+// The write barrier's slow path, for an old `object` whose slot now holds `edge.target`.
+inline void remember_if_young(HeapState& heap, Mutator& self, Address object, Edge edge, bool encoded) noexcept {
+  if (is_young(heap, self, edge.target))
+    heap.remembered.remember(self.remembered, object, Address::of(edge.slot), encoded);
+}
+
+// The barrier for `count` slots that were written together.
+inline void remember_range(HeapState& heap, Mutator& self, Address object, tally_word* slots, std::size_t count,
+                           bool encoded) noexcept {
+  if (!has_flag(object, Header::kOld)) return;
+  const auto remember = [&](Edge edge) { remember_if_young(heap, self, object, edge, encoded); };
+  visit_slots(slots, count, encoded, self.impl_decoder, remember);
+}
+
+}  // namespace tally

@@ -1,0 +1,194 @@
+#include "gc/collector.h"
+
+#include <algorithm>
+
+#include "gc/marker.h"
+#include "gc/scavenger.h"
+#include "gc/sweeper.h"
+#include "gc/verifier.h"
+
+namespace tally {
+namespace {
+
+Count sum(const CollectedCounts& counts) {
+  Count total;
+  for (const Count count : counts) total += count;
+  return total;
+}
+
+std::int64_t regions_in(std::uint64_t bytes) { return static_cast<std::int64_t>(bytes / kRegionBytes); }
+
+}  // namespace
+
+Collector::Collector(HeapState& heap) noexcept
+    : heap_(heap),
+      pacer_(heap.config.limit_bytes != 0, heap.spaces.capacity_bytes()),
+      nursery_(heap.config.nursery),
+      copies_(heap.spaces),
+      helpers_(heap, work_),
+      tracer_(heap, work_) {
+  heap.spaces.set_soft_limit(pacer_.target_bytes());
+  heap.remembered.resize_for(pacer_.target_bytes(), 0);
+  if (heap.config.stress_interval != 0) heap.spaces.poison_vacated_memory();
+}
+
+void Collector::collect(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept {
+  if (kind == TALLY_COLLECT_YOUNG && heap_.remembered.overflowed()) kind = TALLY_COLLECT_FULL;
+  const bool full = kind != TALLY_COLLECT_YOUNG;
+  const Count before = sum(heap_.books.footprints());
+  Outcome outcome{.full = full,
+                  .requested = cause == TALLY_CAUSE_EXPLICIT,
+                  .copying = !full && nursery_.copying(),
+                  .young_bytes = before.bytes - footprint_after_,
+                  .remembered_slots = heap_.remembered.size(),
+                  .mutators = heap_.world.allocating_mutators()};
+
+  tally_gc_event start{};
+  start.kind = kind;
+  start.cause = cause;
+  start.copying = outcome.copying;
+  start.threads = 1;
+  start.number = ++collections_;
+  start.start_ns = began_ns;
+  start.footprint_before_bytes = start.footprint_after_bytes = before.bytes;
+  Events events(heap_, start);
+  const auto verify = [&](VerifyWhen when) {
+    if (heap_.config.verify) events.phase(TALLY_PHASE_VERIFY, [&] { verify_heap(heap_, when); });
+  };
+
+  events.phase(TALLY_PHASE_STOP, [] {});
+  verify(VerifyWhen::kBefore);
+  if (outcome.copying) {
+    trace_by_copying(events, outcome);
+  } else {
+    trace_in_place(events, outcome);
+  }
+  events.phase(TALLY_PHASE_SWEEP, [&] { sweep(events.event, outcome, before); });
+  if (full) {
+    const Evacuator::Plan plan = evacuation_plan(events.event);
+    Evacuator evacuator(heap_, copies_, helpers_);
+    if (evacuator.choose(plan))
+      events.phase(TALLY_PHASE_EVACUATE, [&] { book_moves(events.event, evacuator.run(plan)); });
+    events.phase(TALLY_PHASE_RELEASE, [&] { release(events.event); });
+  }
+  verify(full ? VerifyWhen::kAfterFull : VerifyWhen::kAfterYoung);
+  events.end();
+}
+
+void Collector::trace_by_copying(Events& events, Outcome& outcome) noexcept {
+  Scavenger scavenger(heap_, work_, tracer_, copies_);
+  events.phase(TALLY_PHASE_ROOTS, [&] {
+    prepare_young(heap_.spaces);
+    work_.begin();
+    outcome.root_slots = scavenger.scan_roots();
+  });
+  events.phase(TALLY_PHASE_TRACE, [&] {
+    scavenger.trace();
+    outcome.copies_refused = copies_.finish();
+    if (nursery_.wants_sample() && !outcome.copies_refused) {
+      outcome.promoted_run_bytes = sample_copied_run_bytes(heap_.spaces);
+    }
+    book_moves(events.event, scavenger.moved());
+  });
+}
+
+void Collector::trace_in_place(Events& events, Outcome& outcome) noexcept {
+  Marker marker(heap_, work_, tracer_, helpers_, !outcome.full);
+  events.phase(TALLY_PHASE_ROOTS, [&] {
+    copies_.finish_and_reset();
+    if (outcome.full) {
+      prepare_full(heap_.spaces);
+    } else {
+      prepare_young(heap_.spaces);
+    }
+    work_.begin();
+    outcome.root_slots = marker.scan_roots();
+  });
+  events.phase(TALLY_PHASE_TRACE, [&] { events.event.threads = marker.trace(); });
+}
+
+void Collector::sweep(tally_gc_event& event, Outcome& outcome, Count before) noexcept {
+  const std::uint64_t humongous_before = kept_[TALLY_SPACE_HUMONGOUS].bytes;
+  book_survivors(event, outcome.full, before);
+  heap_.handles.forget_writes();
+  if (outcome.full) {
+    sweep_full(heap_.spaces);
+  } else if (const std::uint64_t runs = sweep_young(heap_.spaces); !outcome.copying && runs != 0) {
+    outcome.promoted_run_bytes =
+        (event.promoted_bytes - (kept_[TALLY_SPACE_HUMONGOUS].bytes - humongous_before)) / runs;
+  }
+  outcome.promoted_bytes = event.promoted_bytes;
+  outcome.footprint_bytes = footprint_after_;
+  outcome.capacity_bytes = heap_.spaces.capacity_bytes();
+  nursery_.record(outcome);
+  pacer_.record(outcome, nursery_.copying());
+}
+
+// The tracers counted what they kept. What was freed is the rest.
+void Collector::book_survivors(tally_gc_event& event, bool full, Count before) noexcept {
+  CollectedCounts traced;
+  const auto for_each_census = [&](auto visit) {
+    const auto visit_tracer = [&](Tracer& tracer) {
+      traced[TALLY_SPACE_HUMONGOUS] += std::exchange(tracer.census.humongous, {});
+      traced[TALLY_SPACE_NON_MOVABLE] += std::exchange(tracer.census.non_movable, {});
+      event.promoted_bytes += std::exchange(tracer.census.promoted_bytes, 0);
+      visit(tracer.census);
+    };
+    visit_tracer(tracer_);
+    helpers_.for_each_tracer(visit_tracer);
+  };
+  const Count all = heap_.types.record_kept(for_each_census, full);
+  traced[TALLY_SPACE_OBJECT] = all - sum(traced);
+
+  if (full) kept_ = {};
+  for (std::size_t space = 0; space < kCollectedSpaces; ++space) kept_[space] += traced[space];
+  heap_.books.record_collection(kept_, full);
+
+  const Count after = sum(kept_);
+  footprint_after_ = event.footprint_after_bytes = after.bytes;
+  if (full) live_bytes_ = after.bytes;
+  event.freed_bytes = (before - after).bytes;
+  event.freed_objects = (before - after).objects;
+}
+
+void Collector::book_moves(tally_gc_event& event, Count moved) noexcept {
+  heap_.books.record_moves(moved);
+  event.moved_bytes += moved.bytes;
+  event.moved_objects += moved.objects;
+}
+
+// Evacuation costs a pass over everything alive, so what it frees must be in proportion to that.
+Evacuator::Plan Collector::evacuation_plan(const tally_gc_event& event) const noexcept {
+  if (event.cause == TALLY_CAUSE_STRESS) return {kRegionBytes, UINT64_MAX, INT64_MIN, false};
+  if (event.kind == TALLY_COLLECT_COMPACT) return {kRegionBytes / 16 * 15, UINT64_MAX, 0, true};
+
+  const std::uint64_t held = heap_.spaces.committed_bytes() - heap_.spaces.cached_bytes();
+  const bool holds_too_much = held > pacer_.target_bytes() + pacer_.target_bytes() / 8;
+  const bool holes_went_unused = event.cause == TALLY_CAUSE_LIMIT && event.footprint_before_bytes < held / 3 * 2;
+  const std::uint64_t most_bytes = std::max<std::uint64_t>(live_bytes_ / 4, 16 * kMiB);
+  if (holds_too_much || holes_went_unused) {
+    return {kRegionBytes / 8 * 5, most_bytes, std::max<std::int64_t>(regions_in(live_bytes_ / 16), 2), false};
+  }
+  return {kRegionBytes / 4, most_bytes, regions_in(std::max<std::uint64_t>(live_bytes_, kMiB)), false};
+}
+
+void Collector::release(const tally_gc_event& event) noexcept {
+  Spaces& spaces = heap_.spaces;
+  const std::uint64_t target = pacer_.target_bytes();
+  const bool everything = event.kind == TALLY_COLLECT_COMPACT;
+  heap_.remembered.resize_for(target, everything ? 0 : target / 64);
+  spaces.set_soft_limit(target);
+
+  // An evacuation may have drawn on the reserve, and the VM may have opened it. It is held back once it can be.
+  const std::uint64_t reserve = heap_.books.reserve();
+  const std::uint64_t available = heap_.books.available(Draw::kReserve);
+  if (available + spaces.cached_bytes() + spaces.object_hole_bytes() / 4 >= 2 * reserve + kRegionBytes) {
+    heap_.books.set_reserve_open(false);
+  }
+  std::uint64_t keep = saturating_sub(spaces.committed_bytes(), saturating_sub(reserve, available));
+  // Poison has to stay in place to be found.
+  if (event.cause != TALLY_CAUSE_STRESS) keep = std::min(keep, everything ? 0 : target + target / 8);
+  spaces.shrink_to(keep);
+}
+
+}  // namespace tally

@@ -1,0 +1,35 @@
+#include "gc/copy_space.h"
+
+namespace tally {
+
+Address CopySpace::try_allocate_in_new_region(std::size_t bytes, Draw draw) noexcept {
+  if (bytes >= smallest_refused_) return {};
+  Region* region = spaces_.try_take_for_copies(bytes, draw);
+  if (region == nullptr) {
+    smallest_refused_ = bytes;
+    return {};
+  }
+  region->received_copies = true;
+  taken_.push_front(*region);
+  return holes_.allocate_in(*region, bytes);
+}
+
+bool CopySpace::finish() noexcept {
+  holes_.seal();
+  taken_.drain([&](Region& region) {
+    if (holes_.holds(region)) {
+      taken_.push_front(region);
+    } else {
+      region.measure();
+      spaces_.file(region);
+    }
+  });
+  return std::exchange(smallest_refused_, SIZE_MAX) != SIZE_MAX;
+}
+
+void CopySpace::finish_and_reset() noexcept {
+  holes_.reset();
+  finish();
+}
+
+}  // namespace tally

@@ -1,0 +1,144 @@
+#include "gc/evacuator.h"
+
+#include <algorithm>
+#include <array>
+
+#include "gc/roots.h"
+
+namespace tally {
+namespace {
+
+constexpr std::size_t kDensities = 32;
+// Each round frees more than the last, so this many are enough for any heap that compaction can help.
+constexpr int kMostRounds = 16;
+// Regions that a thread updates at a time, and the fewest bytes for which helpers are called.
+constexpr std::size_t kRegionsPerShare = 8;
+constexpr std::uint64_t kCallHelpersBytes = 2 * kMiB;
+
+std::size_t density_of(const Region& region) { return (region.live_bytes - 1) * kDensities / kRegionBytes; }
+
+// Follows forwarding addresses. Only the chunks that have some are flagged.
+struct Forward {
+  tally_impl_chunk_map chunks;
+
+  void operator()(Edge edge) const noexcept {
+    if (chunk_kind(chunks, edge.target) != ChunkKind::kFlaggedRegions || !Region::of(edge.target).evacuating) return;
+    const Header header = Header::of(edge.target);
+    if (header.has(Header::kForwarded)) edge.redirect(header.copy());
+  }
+};
+
+}  // namespace
+
+bool Evacuator::choose(const Plan& plan) noexcept {
+  Spaces& spaces = heap_.spaces;
+  const auto is_candidate = [&](const Region& region) {
+    return region.space == TALLY_SPACE_OBJECT && !region.received_copies && region.live_bytes <= plan.densest_bytes;
+  };
+  std::array<Count, kDensities> candidates{};
+  spaces.regions().for_each_in_use([&](const Region& region) {
+    if (is_candidate(region)) candidates[density_of(region)] += Count::one(region.live_bytes);
+  });
+
+  // The sparsest first, for as long as their objects fit in what is left: the others' holes, and empty regions.
+  const std::uint64_t empty_bytes = spaces.cached_bytes() + heap_.books.available(Draw::kReserve);
+  std::uint64_t hole_bytes = spaces.object_hole_bytes();
+  std::array<std::uint64_t, kDensities> quota{};
+  Count chosen;
+  for (std::size_t density = 0; density < kDensities; ++density) {
+    const Count group = candidates[density];
+    if (group.objects == 0) continue;
+    const std::uint64_t live = divide_up(group.bytes, group.objects);
+    while (quota[density] < group.objects && chosen.bytes < plan.most_bytes &&
+           chosen.bytes + live <= saturating_sub(hole_bytes, kRegionBytes - live) + empty_bytes) {
+      ++quota[density];
+      chosen += Count::one(live);
+      hole_bytes = saturating_sub(hole_bytes, kRegionBytes - live);
+    }
+  }
+  const std::uint64_t needed = divide_up(saturating_sub(chosen.bytes, hole_bytes), kRegionBytes);
+  if (chosen.objects == 0 || static_cast<std::int64_t>(chosen.objects - needed) < plan.least_gain) return false;
+
+  std::array<LinkedList<Region>, kDensities> by_density;
+  spaces.unfile_all();
+  spaces.regions().for_each_in_use([&](Region& region) {
+    if (is_candidate(region) && by_density[density_of(region)].size() < quota[density_of(region)]) {
+      by_density[density_of(region)].push_back(region);
+    } else {
+      spaces.file(region);
+    }
+  });
+  for (auto& group : by_density) group.drain([&](Region& region) { chosen_.push_back(region); });
+  return true;
+}
+
+Count Evacuator::run(const Plan& plan) noexcept {
+  Spaces& spaces = heap_.spaces;
+  for (int round = 1;; ++round) {
+    const Count moved_before = moved_;
+    for (Region& region : chosen_) move_out(region);
+    copies_.finish_and_reset();
+    if (moved_ != moved_before) update_references();
+
+    std::size_t freed = 0;
+    chosen_.drain([&](Region& region) {
+      region.evacuating = false;
+      spaces.chunk_map().set_kind(region.start(), kRegionBytes, ChunkKind::kRegions);
+      region.measure();
+      if (region.live_bytes == 0) ++freed;
+      spaces.file(region);
+    });
+    if (!plan.repeat || freed == 0 || round == kMostRounds || !choose(plan)) return moved_;
+  }
+}
+
+void Evacuator::move_out(Region& region) noexcept {
+  region.evacuating = true;
+  heap_.spaces.chunk_map().set_kind(region.start(), kRegionBytes, ChunkKind::kFlaggedRegions);
+  const Bits marks = region.marks();
+  for_each_old_object(region, [&](Address object, Header header) {
+    const std::size_t bytes = header.small_bytes();
+    const Address copy = copies_.try_allocate(bytes, Draw::kReserve);
+    if (!copy) return;
+    move_object(object, copy, header);
+    marks.clear(region.word_index(object), region.word_index(object + bytes));
+    moved_ += Count::one(bytes);
+  });
+}
+
+void Evacuator::update_references() noexcept {
+  const Forward forward{heap_.spaces.chunk_map().view()};
+  for_each_root(heap_, false, forward);
+
+  next_share_.store(0, std::memory_order_relaxed);  // Relaxed: the call to the helpers publishes it.
+  const bool has_company =
+      heap_.spaces.committed_bytes() - heap_.spaces.cached_bytes() >= kCallHelpersBytes && helpers_.try_call(*this);
+  heap_.spaces.for_each_humongous([&](const Humongous& humongous) {
+    const Layout& layout = heap_.types.layouts()[Header::of(humongous.object()).type()];
+    for_each_slot(humongous.object(), humongous.bytes / kWordBytes, layout, heap_.world.decoder(), forward);
+  });
+  update_regions();
+  if (has_company) helpers_.dismiss();
+}
+
+void Evacuator::help(Tracer& /*tracer*/) noexcept { update_regions(); }
+
+// Every thread walks the list of regions, and updates the shares of it whose numbers it draws.
+void Evacuator::update_regions() noexcept {
+  const Forward forward{heap_.spaces.chunk_map().view()};
+  const Decoder decoder = heap_.world.decoder();
+  const Layout* const layouts = heap_.types.layouts();
+  const auto draw = [&] { return next_share_.fetch_add(1, std::memory_order_relaxed); };  // Relaxed: only a number.
+  std::size_t share = draw();
+  std::size_t index = 0;
+  heap_.spaces.regions().for_each_in_use([&](const Region& region) {
+    const std::size_t region_share = index++ / kRegionsPerShare;
+    if (region_share > share) share = draw();
+    if (region_share != share) return;
+    for_each_old_object(region, [&](Address object, Header header) {
+      for_each_slot(object, header.small_bytes() / kWordBytes, layouts[header.type()], decoder, forward);
+    });
+  });
+}
+
+}  // namespace tally

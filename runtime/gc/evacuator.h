@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/linked_list.h"
+#include "gc/copy_space.h"
+#include "gc/heap_state.h"
+#include "gc/helpers.h"
+
+namespace tally {
+
+// Empties sparse regions, after a full collection has marked and measured them. Coming second costs a pass over the
+// survivors to update their references, but knows exactly which regions are sparse, and can use holes as well as empty
+// regions: so it works in a heap that is at its limit, and the marker never has to look for forwarding addresses.
+class Evacuator final : private Helpers::Job {
+ public:
+  struct Plan {
+    std::size_t densest_bytes;  // Regions with more alive than this stay.
+    std::uint64_t most_bytes;   // To copy.
+    std::int64_t least_gain;    // In regions. With less to gain it does nothing.
+    bool repeat;                // The regions that one round frees make room for the next.
+  };
+
+  Evacuator(HeapState& heap, CopySpace& copies, Helpers& helpers) noexcept
+      : heap_(heap), copies_(copies), helpers_(helpers) {}
+
+  // Picks the regions. False if the plan is not worth carrying out.
+  [[nodiscard]] bool choose(const Plan& plan) noexcept;
+  // Follows a `choose` that gave true. No object moves more than once.
+  Count run(const Plan& plan) noexcept;
+
+ private:
+  void move_out(Region& region) noexcept;
+  void update_references() noexcept;
+  void help(Tracer& tracer) noexcept override;
+  void update_regions() noexcept;
+
+  HeapState& heap_;
+  CopySpace& copies_;
+  Helpers& helpers_;
+  LinkedList<Region> chosen_;
+  Count moved_;
+  std::atomic<std::size_t> next_share_ = 0;
+};
+
+}  // namespace tally

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <tally/collect.h>
+#include <tally/roots.h>
+
+#include <algorithm>
+#include <memory_resource>
+#include <vector>
+
+#include "base/os.h"
+#include "gc/config.h"
+#include "gc/handles.h"
+#include "gc/remembered_set.h"
+#include "gc/type_table.h"
+#include "gc/world.h"
+#include "mem/books.h"
+#include "mem/metadata.h"
+#include "mem/spaces.h"
+
+namespace tally {
+
+// What the mutators and the collector's parts all work on.
+struct HeapState {
+  HeapState(Os& system, const GcConfig& options) noexcept
+      : os(system),
+        config(options),
+        cpus(os.allowed_cpus()),
+        books(config.limit_bytes != 0 ? config.limit_bytes : os.physical_bytes()) {}
+
+  [[nodiscard]] std::uint64_t uptime_ns() const noexcept { return monotonic_ns() - created_ns; }
+
+  Os& os;
+  const GcConfig config;
+  const unsigned cpus;
+  const std::uint64_t created_ns = monotonic_ns();
+  Books books;
+  Spaces spaces{os, books};
+  Metadata metadata{os, books, &spaces};
+  TypeTable types{metadata};
+  World world{books, metadata, spaces.chunk_map(), cpus};
+  RememberedSet remembered{metadata};
+  Handles handles{metadata};
+
+  // Changed under `world.exclude_collection`.
+  std::pmr::vector<Callback<tally_roots_fn>> root_callbacks{&metadata};
+  std::pmr::vector<Callback<tally_listener_fn>> listeners{&metadata};
+};
+
+}  // namespace tally

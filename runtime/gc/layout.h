@@ -1,0 +1,126 @@
+#pragma once
+
+#include <tally/object.h>
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+
+#include "base/address.h"
+#include "base/bits.h"
+#include "gc/object.h"
+
+// Lets the VM's callbacks reach any SlotVisitor, at the price of one indirect call for each range of slots.
+struct tally_visitor {
+  void (*visit)(tally_visitor* self, tally_word* slots, std::size_t count, bool encoded) noexcept;
+  bool young;
+};
+
+namespace tally {
+
+using Decoder = tally_impl_decoder;
+
+// A field or root, and the address that it refers to.
+struct Edge {
+  tally_word* slot;
+  Address target;
+
+  // The other bits of an encoded value stay as they are.
+  void redirect(Address to) const { *slot += to.bits - target.bits; }
+};
+
+// Is given every slot that may hold a reference. The target may be null, or outside the heap.
+template <class Visitor>
+concept SlotVisitor = std::invocable<Visitor&, Edge>;
+
+// A `tally_type_info` in the form that is quickest to trace.
+struct Layout {
+  static constexpr std::size_t kBitmapWords = Bits::kPerWord;
+
+  std::uint64_t refs = 0;  // These two include the tail's share of the first kBitmapWords.
+  std::uint64_t values = 0;
+  tally_trace_fn trace = nullptr;
+  std::uint32_t tail_word = 0;  // Where the rest of the tail starts. Zero if there is no tail.
+  bool tail_encoded = false;
+  bool has_slots = false;
+  bool bitmaps_suffice = true;            // There is no tail and no callback.
+  std::uint8_t old_flags = Header::kOld;  // What promotion sets in the header.
+};
+static_assert(sizeof(Layout) == 32);
+
+template <SlotVisitor Visitor>
+[[gnu::always_inline]] inline void visit_slots(tally_word* slots, std::size_t count, bool encoded,
+                                               const Decoder& decoder, Visitor& visitor) {
+  if (encoded) {
+    for (std::size_t i = 0; i < count; ++i) visitor(Edge{slots + i, {tally_impl_decode(&decoder, slots[i])}});
+  } else {
+    for (std::size_t i = 0; i < count; ++i) visitor(Edge{slots + i, {slots[i]}});
+  }
+}
+
+template <SlotVisitor Visitor>
+class CallbackVisitor : public tally_visitor {
+ public:
+  CallbackVisitor(const Decoder& decoder, Visitor& visitor, bool is_young) noexcept
+      : tally_visitor{&forward, is_young}, decoder_(decoder), visitor_(visitor) {}
+
+ private:
+  static void forward(tally_visitor* base, tally_word* slots, std::size_t count, bool encoded) noexcept {
+    auto& self = *static_cast<CallbackVisitor*>(base);
+    visit_slots(slots, count, encoded, self.decoder_, self.visitor_);
+  }
+
+  const Decoder& decoder_;
+  Visitor& visitor_;
+};
+
+// The three parts of the one walk over an object's slots. A hot loop calls the first itself, so that its visitor stays
+// in registers, and leaves the others to a function of their own.
+
+template <SlotVisitor Visitor>
+[[gnu::always_inline]] inline void visit_bitmap_slots(Address object, std::size_t words, const Layout& layout,
+                                                      const Decoder& decoder, Visitor& visitor) {
+  auto* const slots = object.as<tally_word>();
+  const std::uint64_t present = Bits::low_mask(words);
+  const std::uint64_t values = layout.values & present;
+  for (std::uint64_t left = layout.refs & present; left != 0; left &= left - 1) {
+    tally_word* slot = slots + std::countr_zero(left);
+    visitor(Edge{slot, {*slot}});
+  }
+  for (std::uint64_t left = values; left != 0; left &= left - 1) {
+    tally_word* slot = slots + std::countr_zero(left);
+    visitor(Edge{slot, {tally_impl_decode(&decoder, *slot)}});
+  }
+}
+
+// Visits the part of the tail that is in `words` and beyond the bitmaps.
+template <SlotVisitor Visitor>
+void visit_tail_slots(Address object, Bits::Run words, const Layout& layout, const Decoder& decoder, Visitor& visitor) {
+  const std::size_t first = std::max<std::size_t>(words.begin, layout.tail_word);
+  if (layout.tail_word == 0 || first >= words.end) return;
+  visit_slots(object.as<tally_word>() + first, words.end - first, layout.tail_encoded, decoder, visitor);
+}
+
+template <SlotVisitor Visitor>
+void visit_callback_slots(Address object, const Layout& layout, const Decoder& decoder, Visitor& visitor) {
+  if (layout.trace == nullptr) return;
+  CallbackVisitor adapter(decoder, visitor, false);
+  layout.trace(object.as(), &adapter);
+}
+
+inline bool has_slots_beyond_bitmaps(std::size_t words, const Layout& layout) {
+  return !layout.bitmaps_suffice && (words > Layout::kBitmapWords || layout.trace != nullptr);
+}
+
+template <SlotVisitor Visitor>
+[[gnu::always_inline]] inline void for_each_slot(Address object, std::size_t words, const Layout& layout,
+                                                 const Decoder& decoder, Visitor& visitor) {
+  visit_bitmap_slots(object, words, layout, decoder, visitor);
+  if (!has_slots_beyond_bitmaps(words, layout)) [[likely]]
+    return;
+  visit_tail_slots(object, {0, words}, layout, decoder, visitor);
+  visit_callback_slots(object, layout, decoder, visitor);
+}
+
+}  // namespace tally

@@ -1,0 +1,212 @@
+#include "gc/marker.h"
+
+#include <array>
+
+#include "gc/roots.h"
+
+namespace tally {
+namespace {
+
+// Objects between looks at the other tracers.
+constexpr std::size_t kBatchObjects = 1024;
+// Objects marked alone before helpers are called: about as long as one takes to wake.
+constexpr std::size_t kCallHelpersAfter = 8 * kBatchObjects;
+// With fewer on the stack the heap is a list here, and sharing it only passes it back and forth.
+constexpr std::size_t kLeastToShare = 4;
+// Objects between their prefetch and their use. Enough to cover a miss to memory.
+constexpr std::size_t kPrefetchDepth = 32;
+
+// Sets the marks of the whole object. False if another tracer was first.
+// Relaxed: the marks only pick a winner. Objects do not change under the marker, but for the winner's own header.
+template <bool kConcurrent>
+[[gnu::always_inline]] inline bool try_claim(std::uint64_t* word, std::uint64_t seen, std::size_t shift,
+                                             std::size_t words) {
+  const std::uint64_t mask = Bits::low_mask(words) << shift;
+  if constexpr (kConcurrent) {
+    while (!std::atomic_ref(*word).compare_exchange_weak(seen, seen | mask, std::memory_order_relaxed)) {
+      if ((seen >> shift & 1) != 0) return false;
+    }
+  } else {
+    *word = seen | mask;
+  }
+  if (shift + words > Bits::kPerWord) [[unlikely]] {
+    Bits(word).for_each_word(Bits::kPerWord, shift + words, [](std::uint64_t& next, std::uint64_t rest) {
+      if constexpr (kConcurrent) {
+        std::atomic_ref(next).fetch_or(rest, std::memory_order_relaxed);
+      } else {
+        next |= rest;
+      }
+    });
+  }
+  return true;
+}
+
+}  // namespace
+
+// The visitor for all but the hot loop.
+struct Marker::Push {
+  const Marker& marker;
+  Tracer& tracer;
+  std::uint64_t slots = 0;
+
+  void operator()(Edge edge) noexcept {
+    ++slots;
+    const ChunkKind kind = chunk_kind(marker.chunks_, edge.target);
+    if (kind == ChunkKind::kPages) {
+      tracer.keep_humongous(edge.target);
+    } else if (kind >= marker.least_traced_) {
+      tracer.push(edge.target);
+    }
+  }
+};
+
+Marker::Marker(HeapState& heap, SharedWork& work, Tracer& tracer, Helpers& helpers, bool young) noexcept
+    : heap_(heap),
+      work_(work),
+      own_tracer_(tracer),
+      helpers_(helpers),
+      chunks_(heap.spaces.chunk_map().view()),
+      least_traced_(young ? ChunkKind::kFlaggedRegions : ChunkKind::kRegions) {}
+
+std::uint64_t Marker::scan_roots() noexcept {
+  const bool young = least_traced_ == ChunkKind::kFlaggedRegions;
+  if (!young) heap_.remembered.clear(chunks_);
+  Push push{*this, own_tracer_};
+  for_each_root(heap_, young, push);
+  const std::uint64_t roots = push.slots;
+  if (young) {
+    heap_.remembered.for_each_batch([&](auto entries) { for_each_remembered(heap_, entries, push); });
+    heap_.remembered.clear(chunks_);
+  }
+  return roots;
+}
+
+unsigned Marker::trace() noexcept {
+  trace_with(own_tracer_);
+  const bool had_company = std::exchange(own_tracer_.has_company, false);
+  own_tracer_.concurrent = false;
+  return 1 + (had_company ? helpers_.dismiss() : 0);
+}
+
+void Marker::help(Tracer& tracer) noexcept {
+  const auto task = work_.take_first();
+  if (!task) return;
+  tracer.has_company = tracer.concurrent = true;
+  Push push{*this, tracer};
+  tracer.start(*task, push);
+  trace_with(tracer);
+}
+
+void Marker::trace_with(Tracer& tracer) noexcept {
+  const auto count_work_alone = [&](std::size_t objects) {
+    if (tracer.has_company || work_alone_ >= kCallHelpersAfter) return;
+    work_alone_ += objects;
+    if (work_alone_ >= kCallHelpersAfter) tracer.has_company = helpers_.try_call(*this);
+  };
+  for (;;) {
+    while (tracer.depth() != 0) {
+      tracer.concurrent = tracer.has_company && !work_.alone();
+      if (tracer.has_company && tracer.depth() >= kLeastToShare && work_.hungry()) tracer.give_away_half();
+      count_work_alone(tracer.concurrent ? mark_batch<true>(tracer) : mark_batch<false>(tracer));
+    }
+    const auto task = work_.take();
+    if (!task) return;
+    count_work_alone(task->words.size() / 4);
+    tracer.concurrent = tracer.has_company;
+    Push push{*this, tracer};
+    tracer.start(*task, push);
+  }
+}
+
+void Marker::push_slots_beyond_bitmaps(Tracer& tracer, Address object, std::size_t words,
+                                       const Layout& layout) noexcept {
+  Push push{*this, tracer};
+  visit_tail_slots(object, {0, words}, layout, heap_.world.decoder(), push);
+  visit_callback_slots(object, layout, heap_.world.decoder(), push);
+}
+
+// The hot loop. References go from the stack through a queue, where they are prefetched, and are marked as they leave.
+// A step that adds to the shared work may wake other tracers, so it ends the batch. Gives the objects looked at.
+template <bool kConcurrent>
+std::size_t Marker::mark_batch(Tracer& tracer) noexcept {
+  // Leaves room for the slots of one object's bitmaps.
+  Address* const nearly_full = tracer.ceiling() - Layout::kBitmapWords;
+  if (tracer.top > nearly_full) {
+    tracer.give_away_half();
+    return 0;
+  }
+
+  // Copies, which stores to the heap cannot alias.
+  const tally_impl_chunk_map chunks = chunks_;
+  const ChunkKind least_traced = least_traced_;
+  const Decoder decoder = heap_.world.decoder();
+  const Layout* const layouts = heap_.types.layouts();
+  Address* const bottom = tracer.bottom();
+  Address* top = tracer.top;
+  std::uint64_t promoted_bytes = 0;
+
+  std::array<Address, kPrefetchDepth> queue;
+  std::size_t queued = 0;
+  std::size_t taken = 0;
+  std::size_t batch_end = kBatchObjects;
+
+  const auto end_batch_if_shared = [&] {
+    if (tracer.concurrent != kConcurrent) batch_end = 0;
+  };
+  const auto push = [&](Edge edge) {
+    const ChunkKind kind = chunk_kind(chunks, edge.target);
+    if (kind < least_traced) return;
+    if (kind != ChunkKind::kPages) [[likely]] {
+      *top++ = edge.target;
+    } else {
+      tracer.keep_humongous(edge.target);
+      end_batch_if_shared();
+    }
+  };
+
+  while (taken < batch_end && top <= nearly_full) {
+    while (queued - taken < kPrefetchDepth && top != bottom) {
+      const Address next = *--top;
+      __builtin_prefetch(next.as());
+      __builtin_prefetch(&chunk_marks(next).word_of(chunk_bit(next)), 1);
+      queue[queued++ % kPrefetchDepth] = next;
+    }
+    if (taken == queued) break;
+    const Address object = queue[taken++ % kPrefetchDepth];
+
+    std::uint64_t* const mark_word = &chunk_marks(object).word_of(chunk_bit(object));
+    const std::size_t shift = chunk_bit(object) % Bits::kPerWord;
+    const std::uint64_t marks = std::atomic_ref(*mark_word).load(std::memory_order_relaxed);
+    if ((marks >> shift & 1) != 0) continue;
+    // Field by field: a rival may be setting the flags.
+    auto& header = *object.as<tally_header>();
+    const std::size_t bytes = header.impl_size;
+    const std::size_t words = bytes / kWordBytes;
+    if (!try_claim<kConcurrent>(mark_word, marks, shift, words)) continue;
+
+    const Layout& layout = layouts[header.type];
+    tracer.census.add(header.type, bytes);
+    const std::uint8_t flags = header.impl_bits;
+    if ((flags & Header::kNonMovable) != 0) [[unlikely]]
+      tracer.census.non_movable += Count::one(bytes);
+    if ((flags & Header::kOld) == 0) {
+      header.impl_bits = flags | layout.old_flags;
+      promoted_bytes += bytes;
+    }
+
+    visit_bitmap_slots(object, words, layout, decoder, push);
+    if (has_slots_beyond_bitmaps(words, layout)) [[unlikely]] {
+      tracer.top = top;
+      push_slots_beyond_bitmaps(tracer, object, words, layout);
+      top = tracer.top;
+      end_batch_if_shared();
+    }
+  }
+
+  tracer.top = top;
+  while (queued != taken) tracer.push(queue[--queued % kPrefetchDepth]);
+  tracer.census.promoted_bytes += promoted_bytes;
+  return taken;
+}
+
+}  // namespace tally

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <tally/mutator.h>
+#include <tally/roots.h>
+
+#include <atomic>
+#include <cstdint>
+#include <thread>
+
+#include "gc/remembered_set.h"
+#include "mem/hole_allocator.h"
+#include "mem/thread_counters.h"
+
+namespace tally {
+
+template <class Function>
+struct Callback {
+  Function function = nullptr;
+  void* data = nullptr;
+  bool operator==(const Callback&) const = default;
+};
+
+// One thread's share of a heap. It belongs to that thread while the thread is running, and to the collector while the
+// world is stopped. A record outlives its thread: the next one to attach carries on in its regions.
+struct alignas(kCacheLineBytes) Mutator : tally_mutator {
+  explicit Mutator(tally_heap* owner) noexcept : tally_mutator{}, heap(owner) {}
+
+  static Mutator& of(tally_mutator* base) { return *static_cast<Mutator*>(base); }
+
+  [[nodiscard]] bool attached() const noexcept { return thread != std::thread::id(); }
+
+  // The inline path borrows the first hole of `objects`. This takes it back, up to date.
+  void recall_buffer() noexcept {
+    if (const Address top = counters.buffer_top()) objects.first_hole().top = top;
+  }
+
+  // Follows `recall_buffer`. Relaxed: only this thread, or a collector after a safepoint, acts on the limit.
+  void close_buffer() noexcept {
+    counters.restart_buffer({});
+    limit().store(0, std::memory_order_relaxed);
+  }
+
+  // Books `extra`, and lends out the first hole again for at most `most_objects`.
+  void lend_buffer(tally_space space, Count extra, std::uint64_t most_objects) noexcept {
+    const HoleAllocator::Hole& hole = objects.first_hole();
+    counters.restart_buffer(hole.top, space, extra);
+    const Address end = most_objects < hole.room() / kWordBytes ? hole.top + most_objects * kWordBytes : hole.end;
+    // Sequentially consistent with `request_stop`: either its zero comes after this store, or its flag is seen here.
+    limit().store(ThreadCounters::cursor_at(end) | Bits::low_mask(TALLY_IMPL_COUNT_BITS));
+    if (stop_requested()) limit().store(0, std::memory_order_relaxed);
+  }
+
+  // From the thread that is stopping the world.
+  void request_stop() noexcept {
+    stop_flag().store(1);
+    limit().store(0);
+  }
+  [[nodiscard]] bool stop_requested() noexcept { return stop_flag().load() != 0; }
+
+  // With the world stopped: lets go of every buffer and region. Relaxed: the safepoint orders these.
+  void retire() noexcept {
+    recall_buffer();
+    close_buffer();
+    stop_flag().store(0, std::memory_order_relaxed);
+    objects.reset();
+    non_movables.reset();
+    remembered = nullptr;
+    reported_bytes = counters.total().bytes;
+  }
+
+  tally_heap* const heap;
+  RememberedSet::Segment* remembered = nullptr;
+  ThreadCounters counters{impl_cursor};
+  HoleAllocator objects{HoleAllocator::Owner::kMutator};
+  HoleAllocator non_movables{HoleAllocator::Owner::kMutator};
+  std::uint64_t reported_bytes = 0;      // How much of `counters` the trigger knows about.
+  std::uint64_t last_forced_object = 0;  // The allocation at which this thread's last forced collection came.
+  Callback<tally_roots_fn> stack_roots;
+  bool left = false;       // Between `tally_leave` and `tally_enter`. Only its own thread looks.
+  std::thread::id thread;  // Nobody's once detached. Under the world's lock.
+  Mutator* next = nullptr;
+
+ private:
+  std::atomic_ref<std::uint64_t> limit() noexcept { return std::atomic_ref(impl_limit); }
+  std::atomic_ref<std::uint32_t> stop_flag() noexcept { return std::atomic_ref(impl_stop_requested); }
+};
+
+}  // namespace tally

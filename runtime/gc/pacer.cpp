@@ -1,0 +1,117 @@
+#include "gc/pacer.h"
+
+#include <algorithm>
+
+namespace tally {
+namespace {
+
+// The nursery policy's thresholds.
+constexpr std::uint64_t kShortRunBytes = 2 * kKiB;
+constexpr std::uint64_t kYoungBytesPerRememberedSlot = 1 * kKiB;
+constexpr std::uint64_t kCopiedBytesPerSample = 1 * kMiB;
+constexpr int kSamplesToSwitch = 2;
+
+// Room above the live size, as a multiple of it and at the least. More room means fewer full collections.
+constexpr std::uint64_t kGivenLimitRoomFactor = 3;
+constexpr std::uint64_t kGivenLimitLeastRoom = 16 * kMiB;
+constexpr std::uint64_t kLeastRoom = 4 * kMiB;
+
+// A root or remembered slot costs about as much to visit as this many bytes of survivors do to trace.
+constexpr std::uint64_t kBytesPerSlot = 16;
+// The nursery grows when a collection's work is above this share of it, and shrinks when it is below a quarter of that.
+constexpr double kCostlyShare = 1.0 / 32;
+
+double share(std::uint64_t part, std::uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
+}
+
+std::uint64_t young_bytes_of(const tally_trigger_info& now) { return now.footprint_bytes - now.footprint_after_bytes; }
+
+}  // namespace
+
+bool NurseryPolicy::wants_sample() const noexcept {
+  return mode_ == NurseryMode::kAuto && (dissent_ != 0 || copied_since_sample_ >= kCopiedBytesPerSample);
+}
+
+void NurseryPolicy::record(const Outcome& outcome) noexcept {
+  if (mode_ != NurseryMode::kAuto || outcome.full) return;
+  copied_since_sample_ += outcome.promoted_bytes;
+  if (outcome.promoted_run_bytes == 0) return;
+  copied_since_sample_ = 0;
+  const bool should_copy = outcome.promoted_run_bytes < kShortRunBytes ||
+                           outcome.remembered_slots * kYoungBytesPerRememberedSlot >= outcome.young_bytes;
+  dissent_ = should_copy == copying_ ? 0 : dissent_ + 1;
+  if (dissent_ < kSamplesToSwitch) return;
+  copying_ = should_copy;
+  dissent_ = 0;
+}
+
+Pacer::Pacer(bool limit_is_given, std::uint64_t capacity_bytes) noexcept
+    : limit_is_given_(limit_is_given), wanted_(target_for(0)), target_(std::min(wanted_, capacity_bytes)) {}
+
+std::uint64_t Pacer::target_for(std::uint64_t live_bytes) const noexcept {
+  return live_bytes + (limit_is_given_ ? std::max(kGivenLimitRoomFactor * live_bytes, kGivenLimitLeastRoom)
+                                       : std::max(live_bytes, kLeastRoom));
+}
+
+tally_collect_kind Pacer::decide(const tally_trigger_info& now) const noexcept {
+  if (full_is_due_) return TALLY_COLLECT_FULL;
+  const std::uint64_t young = young_bytes_of(now);
+  // A large request is no reason to collect a nursery that has hardly been used.
+  const bool nursery_is_full = young + now.request_bytes >= nursery_ && young >= nursery_ / 4;
+  // Nor is a full heap, straight after a full collection.
+  const bool heap_is_full = now.footprint_bytes + now.request_bytes > target_ && now.footprint_bytes > now.live_bytes;
+  return nursery_is_full || heap_is_full ? kind_for(now) : TALLY_COLLECT_NONE;
+}
+
+// Each kind costs what it traces and buys the room that it leaves. The one with the lower price wins. This also skips
+// young collections when dead old objects keep the young ones alive, as in a queue.
+tally_collect_kind Pacer::kind_for(const tally_trigger_info& now) const noexcept {
+  const auto survivors = static_cast<std::uint64_t>(survival_ * static_cast<double>(young_bytes_of(now)));
+  const std::uint64_t room_after_young =
+      saturating_sub(target_, now.footprint_after_bytes + survivors + now.request_bytes);
+  const std::uint64_t room_after_full = saturating_sub(target_, now.live_bytes);
+  if (full_is_due_ || room_after_young < std::min(kLeastNurseryBytes, room_after_full / 4) || room_after_young == 0) {
+    return TALLY_COLLECT_FULL;
+  }
+  return share(survivors, room_after_young) <= share(std::max(now.live_bytes, survivors), room_after_full)
+             ? TALLY_COLLECT_YOUNG
+             : TALLY_COLLECT_FULL;
+}
+
+void Pacer::record(const Outcome& outcome, bool copying) noexcept {
+  const double survived = share(outcome.promoted_bytes, outcome.young_bytes);
+  if (outcome.full) {
+    // A young collection may keep more than a full one did, so a high estimate fades rather than drops. So does the
+    // target, unless the VM asked: the live size may be at the bottom of a swing.
+    survival_ = std::max(survived, survival_ * 0.9);
+    wanted_ = std::max(target_for(outcome.footprint_bytes), outcome.requested ? 0 : wanted_ - wanted_ / 8);
+  } else {
+    survival_ = survived;
+    resize_nursery(outcome, copying);
+  }
+  target_ = std::min(wanted_, outcome.capacity_bytes);
+  // A full collection leaves young survivors in place, which would spoil a copying nursery. So it comes while that is
+  // empty.
+  const std::uint64_t room = saturating_sub(target_, outcome.footprint_bytes);
+  full_is_due_ = outcome.copying && outcome.promoted_bytes != 0 &&
+                 (outcome.copies_refused || room < nursery_ + 2 * outcome.promoted_bytes) && nursery_ * 8 < target_;
+}
+
+void Pacer::resize_nursery(const Outcome& outcome, bool copying) noexcept {
+  const std::uint64_t least = kLeastNurseryBytes * std::max(outcome.mutators, 1U);
+  const std::uint64_t root_work = outcome.root_slots * kBytesPerSlot;
+  // Copying is chosen for its small nursery, so only roots, which are visited however small it is, make that grow.
+  const std::uint64_t work =
+      copying ? root_work / 4 : root_work + outcome.promoted_bytes + outcome.remembered_slots * kBytesPerSlot;
+  const double cost = share(work, std::max(outcome.young_bytes, least));
+  if (cost > kCostlyShare) {
+    nursery_ *= cost > 0.5 ? 4 : 2;
+  } else if (cost < kCostlyShare / 4) {
+    nursery_ /= 2;
+  }
+  const std::uint64_t most = copying ? std::min(target_, root_work * 16) : target_;
+  nursery_ = std::clamp(nursery_, least, std::max(least, most));
+}
+
+}  // namespace tally

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <tally/collect.h>
+
+#include <cstdint>
+
+#include "base/address.h"
+#include "gc/config.h"
+
+namespace tally {
+
+// What the policies learn from a collection. It is all counted work and no time, so a run can be repeated or simulated.
+struct Outcome {
+  bool full = false;
+  bool requested = false;  // By the VM.
+  bool copying = false;
+  bool copies_refused = false;           // Some survivor found no room.
+  std::uint64_t young_bytes = 0;         // Allocated since the last collection.
+  std::uint64_t promoted_bytes = 0;      // The part of that which was kept.
+  std::uint64_t promoted_run_bytes = 0;  // The mean length of a row of adjacent survivors. Zero if not measured.
+  std::uint64_t root_slots = 0;
+  std::uint64_t remembered_slots = 0;
+  std::uint64_t footprint_bytes = 0;  // Afterwards.
+  std::uint64_t capacity_bytes = 0;   // What the collected spaces may grow to under the limit.
+  unsigned mutators = 1;              // That allocated.
+};
+
+// Picks between copying the survivors of young collections and leaving them in place. Survival rates do not tell the
+// two apart. Copying wins when survivors are scattered, which would leave the mutator short holes and poor locality,
+// or when many hang from old objects.
+class NurseryPolicy {
+ public:
+  explicit NurseryPolicy(NurseryMode mode) noexcept : mode_(mode), copying_(mode == NurseryMode::kCopying) {}
+
+  [[nodiscard]] bool copying() const noexcept { return copying_; }
+  // Measuring rows costs a walk when copying, so it is done only now and then.
+  [[nodiscard]] bool wants_sample() const noexcept;
+  void record(const Outcome& outcome) noexcept;
+
+ private:
+  NurseryMode mode_;
+  bool copying_;
+  std::uint64_t copied_since_sample_ = 0;
+  int dissent_ = 0;  // Samples in a row that spoke for the other mode.
+};
+
+// Sizes the heap and the nursery, and from them decides when to collect: the adaptive trigger.
+class Pacer {
+ public:
+  // Half of a typical L2 cache.
+  static constexpr std::uint64_t kLeastNurseryBytes = 512 * kKiB;
+
+  // A limit that the user gave is room to be used. The machine's own is not.
+  Pacer(bool limit_is_given, std::uint64_t capacity_bytes) noexcept;
+
+  [[nodiscard]] tally_collect_kind decide(const tally_trigger_info& now) const noexcept;
+  // The better kind, given that there is to be a collection.
+  [[nodiscard]] tally_collect_kind kind_for(const tally_trigger_info& now) const noexcept;
+  // `copying` is the mode of the young collections to come.
+  void record(const Outcome& outcome, bool copying) noexcept;
+
+  // A full collection should follow the last young one at once.
+  [[nodiscard]] bool full_is_due() const noexcept { return full_is_due_; }
+  // The footprint at which the heap is full.
+  [[nodiscard]] std::uint64_t target_bytes() const noexcept { return target_; }
+  [[nodiscard]] std::uint64_t nursery_bytes() const noexcept { return nursery_; }
+
+ private:
+  [[nodiscard]] std::uint64_t target_for(std::uint64_t live_bytes) const noexcept;
+  void resize_nursery(const Outcome& outcome, bool copying) noexcept;
+
+  bool limit_is_given_;
+  std::uint64_t wanted_;  // The target, were there no limit.
+  std::uint64_t target_;
+  std::uint64_t nursery_ = kLeastNurseryBytes;
+  double survival_ = 0;  // The share of the young bytes that a young collection is expected to keep.
+  bool full_is_due_ = false;
+};
+
+}  // namespace tally

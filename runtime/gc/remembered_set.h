@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "base/linked_list.h"
+#include "base/waiting.h"
+#include "gc/object.h"
+#include "mem/metadata.h"
+
+namespace tally {
+
+// The slots of old objects that have been given a young reference since the last collection. A logged bit keeps each
+// from being entered twice. Past its bound the set stops recording, and the next collection must be full.
+class RememberedSet {
+ public:
+  struct Entry {
+    Address object;
+    Address tagged_slot;  // Plus one if encoded. The object itself if all of it is to be traced.
+
+    [[nodiscard]] Address slot() const { return tagged_slot.align_down(kWordBytes); }
+    [[nodiscard]] bool encoded() const { return tagged_slot.offset_in(kWordBytes) != 0; }
+    [[nodiscard]] bool whole_object() const { return tagged_slot == object; }
+  };
+
+  struct Segment {
+    static constexpr std::size_t kEntries = 255;
+    Segment* next;
+    std::size_t size;
+    std::array<Entry, kEntries> entries;
+  };
+
+  explicit RememberedSet(Metadata& metadata) noexcept : metadata_(metadata) {}
+  RememberedSet(const RememberedSet&) = delete;
+  RememberedSet& operator=(const RememberedSet&) = delete;
+  ~RememberedSet();
+
+  // From any mutator. `open` is that mutator's own segment, or null.
+  void remember(Segment*& open, Address object, Address slot, bool encoded) noexcept;
+
+  // Relaxed, both: mutators read them only to decide when to collect.
+  [[nodiscard]] bool overflowed() const noexcept { return overflowed_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool half_full() const noexcept { return half_full_.load(std::memory_order_relaxed); }
+
+  // The rest is for a stopped world, once every mutator has let go of its open segment.
+
+  template <class Visit>
+  void for_each_batch(Visit visit) const {
+    for (const Segment& segment : in_use_) visit(std::span(segment.entries.data(), segment.size));
+  }
+  [[nodiscard]] std::size_t size() const noexcept;
+  // Forgets everything and clears the logged bits.
+  void clear(const tally_impl_chunk_map& chunks) noexcept;
+  // Sets the bound for a heap of this size, and frees the spare segments beyond `spare_bytes`.
+  void resize_for(std::uint64_t heap_bytes, std::uint64_t spare_bytes) noexcept;
+
+ private:
+  [[nodiscard]] Segment* try_open_segment() noexcept;
+
+  Metadata& metadata_;
+  std::atomic<bool> overflowed_ = false;
+  std::atomic<bool> half_full_ = false;
+  BriefMutex mutex_;
+  LinkedList<Segment> in_use_, spare_;
+  std::size_t most_segments_ = 0;
+};
+
+}  // namespace tally

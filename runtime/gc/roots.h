@@ -1,0 +1,38 @@
+#pragma once
+
+#include "gc/heap_state.h"
+#include "gc/layout.h"
+
+namespace tally {
+
+enum class RootKind : std::uint8_t { kScoped, kStackCallback, kHandle, kCallback };
+inline constexpr std::array kRootKinds = {RootKind::kScoped, RootKind::kStackCallback, RootKind::kHandle,
+                                          RootKind::kCallback};
+
+// With the world stopped.
+void visit_roots(HeapState& heap, RootKind kind, tally_visitor& visitor) noexcept;
+
+// With `young`, roots that cannot refer to a young object may be skipped.
+template <SlotVisitor Visitor>
+void for_each_root(HeapState& heap, bool young, Visitor& visitor) noexcept {
+  CallbackVisitor adapter(heap.world.decoder(), visitor, young);
+  for (const RootKind kind : kRootKinds) visit_roots(heap, kind, adapter);
+}
+
+// Visits the slots of one batch of the remembered set.
+template <SlotVisitor Visitor>
+void for_each_remembered(HeapState& heap, std::span<const RememberedSet::Entry> entries, Visitor& visitor) noexcept {
+  constexpr std::size_t kPrefetchDistance = 16;
+  const Decoder& decoder = heap.world.decoder();
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i + kPrefetchDistance < entries.size()) __builtin_prefetch(entries[i + kPrefetchDistance].slot().as());
+    const RememberedSet::Entry& entry = entries[i];
+    if (entry.whole_object()) {
+      visit_callback_slots(entry.object, heap.types.layouts()[Header::of(entry.object).type()], decoder, visitor);
+    } else {
+      visit_slots(entry.slot().as<tally_word>(), 1, entry.encoded(), decoder, visitor);
+    }
+  }
+}
+
+}  // namespace tally

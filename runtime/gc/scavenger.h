@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "gc/copy_space.h"
+#include "gc/heap_state.h"
+#include "gc/shared_work.h"
+#include "gc/tracer.h"
+
+namespace tally {
+
+// A young collection that copies its survivors out of the nursery, depth first. The nursery is small and in the cache,
+// so one thread does it, with no atomics and no prefetching. What cannot move is marked where it is.
+class Scavenger {
+ public:
+  Scavenger(HeapState& heap, SharedWork& work, Tracer& tracer, CopySpace& copies) noexcept;
+
+  // Gives the number of root slots, not counting the remembered set.
+  std::uint64_t scan_roots() noexcept;
+  void trace() noexcept;
+
+  [[nodiscard]] Count moved() const noexcept { return moved_; }
+
+  // The SlotVisitor.
+  void operator()(Edge edge) noexcept;
+
+ private:
+  void keep_in_place(Address object) noexcept;
+  void drain_stack() noexcept;
+
+  HeapState& heap_;
+  SharedWork& work_;
+  Tracer& tracer_;
+  CopySpace& copies_;
+  const tally_impl_chunk_map chunks_;
+  const Layout* const layouts_;
+  Count moved_;
+};
+
+}  // namespace tally

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <tally/collect.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "gc/config.h"
+#include "gc/pacer.h"
+
+namespace tally {
+
+// The built-in triggers. Each is a function of the footprint.
+inline tally_collect_kind decide(const TriggerConfig& trigger, const Pacer& pacer,
+                                 const tally_trigger_info& now) noexcept {
+  const std::uint64_t next = now.footprint_bytes + now.request_bytes;
+  const auto full_at = [&](std::uint64_t threshold) {
+    return next >= threshold && now.footprint_bytes > now.live_bytes ? TALLY_COLLECT_FULL : TALLY_COLLECT_NONE;
+  };
+  switch (trigger.kind) {
+    case TriggerKind::kAdaptive:
+      return pacer.decide(now);
+    case TriggerKind::kGrowth:
+      return full_at(now.live_bytes + std::min(trigger.amount, now.limit_bytes));
+    case TriggerKind::kOccupancy: {
+      // Once the live data alone is near the mark, it waits for half of what is left, and not for the next region.
+      const std::uint64_t mark = now.limit_bytes / 100 * trigger.amount;
+      const bool near = now.live_bytes > mark - mark / 8;
+      return full_at(near ? now.live_bytes + (now.limit_bytes - now.live_bytes) / 2 : mark);
+    }
+    case TriggerKind::kEvery:
+    case TriggerKind::kNever:
+      break;
+  }
+  return TALLY_COLLECT_NONE;
+}
+
+// The allocations from one forced collection to the next, for a thread that has made `allocated`. Zero for none.
+inline std::uint64_t forced_interval(const GcConfig& config, std::uint64_t allocated) noexcept {
+  // A run of a hundred million allocations then has some thirteen thousand collections.
+  constexpr std::uint64_t kThinningRate = 1024;
+  if (config.stress_interval == GcConfig::kStressThinning) return 1 + allocated / kThinningRate;
+  if (config.stress_interval != 0) return config.stress_interval;
+  return config.trigger.kind == TriggerKind::kEvery ? config.trigger.amount : 0;
+}
+
+}  // namespace tally

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <tally/stats.h>
+
+#include <atomic>
+#include <memory_resource>
+#include <mutex>
+#include <vector>
+
+#include "base/waiting.h"
+#include "gc/census.h"
+#include "gc/layout.h"
+#include "mem/metadata.h"
+
+namespace tally {
+
+// The registered types, and what the collector has kept of each.
+class TypeTable {
+ public:
+  static constexpr tally_type kMostTypes = 1U << 20;
+
+  explicit TypeTable(Metadata& metadata) noexcept : metadata_(metadata), layouts_(&metadata), records_(&metadata) {}
+  TypeTable(const TypeTable&) = delete;
+  TypeTable& operator=(const TypeTable&) = delete;
+  ~TypeTable();
+
+  // One thread at a time, and not during a collection. Zero when out of memory.
+  [[nodiscard]] tally_type try_add(const char* name, const Layout& layout) noexcept;
+
+  // From any thread. Relaxed: whoever gave the caller a type also ordered its registration.
+  [[nodiscard]] tally_type count() const noexcept { return count_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool has(tally_type type) const noexcept { return type - 1 < count(); }
+  [[nodiscard]] Layout layout(tally_type type) const noexcept;
+  [[nodiscard]] tally_type_stats stats(tally_type type) const noexcept;
+
+  // During a collection. Indexed by type.
+  [[nodiscard]] const Layout* layouts() const noexcept { return layouts_.data(); }
+
+  // Adds up what every census has kept, by type and in total. Readers see the old figures or the new.
+  template <class Censuses>
+  Count record_kept(Censuses& censuses, bool full) noexcept {
+    const std::scoped_lock lock(mutex_);
+    if (full) {
+      for (Record& record : records_) record.kept = record.live = {};
+    }
+    Count total;
+    censuses([&](Census& census) {
+      census.drain([&](tally_type type, Count count) {
+        records_[type].kept += count;
+        if (full) records_[type].live += count;
+        total += count;
+      });
+    });
+    return total;
+  }
+
+ private:
+  struct Record {
+    char* name = nullptr;
+    Count live, kept;
+  };
+
+  Metadata& metadata_;
+  mutable BriefMutex mutex_;
+  std::atomic<tally_type> count_ = 0;
+  std::pmr::vector<Layout> layouts_;
+  std::pmr::vector<Record> records_;
+};
+
+}  // namespace tally

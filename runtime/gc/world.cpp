@@ -1,0 +1,118 @@
+#include "gc/world.h"
+
+#include "base/check.h"
+#include "gc/descriptions.h"
+
+namespace tally {
+
+World::World(Books& books, Metadata& metadata, ChunkMap& chunk_map, unsigned cpus) noexcept
+    : books_(books),
+      metadata_(metadata),
+      chunk_map_(chunk_map),
+      decoder_(decoder_of(kDefaultEncoding)),
+      safepoints_(cpus) {}
+
+World::~World() {
+  for (auto* list : {&mutators_, &spare_}) list->drain([&](Mutator& mutator) { metadata_.destroy(mutator); });
+}
+
+bool World::try_set_decoder(const Decoder& decoder) noexcept {
+  const std::scoped_lock lock(lists_);
+  if (!ever_attached_) decoder_ = decoder;
+  return !ever_attached_;
+}
+
+Mutator* World::try_attach(tally_heap* heap) noexcept {
+  safepoints_.enter();
+  const std::scoped_lock lock(lists_);
+  Mutator* self = mutators_.pop_first(SIZE_MAX, [](const Mutator& mutator) { return !mutator.attached(); });
+  if (self == nullptr) {
+    self = spare_.empty() ? metadata_.try_create<Mutator>(heap) : spare_.pop_front();
+    if (self == nullptr) {
+      safepoints_.leave();
+      return nullptr;
+    }
+    books_.add_thread(self->counters);
+    self->reported_bytes = self->last_forced_object = 0;
+  }
+  mutators_.push_front(*self);
+  ever_attached_ = true;
+  self->thread = std::this_thread::get_id();
+  self->impl_decoder = decoder_;
+  self->impl_chunks = chunk_map_.view();
+  // A stop that began before this record was listed has not flagged it, and is waiting for this thread.
+  if (safepoints_.stopping()) self->request_stop();
+  return self;
+}
+
+Mutator* World::mutator_of_this_thread() noexcept {
+  const std::scoped_lock lock(lists_);
+  for (Mutator& mutator : mutators_) {
+    if (mutator.thread == std::this_thread::get_id()) return &mutator;
+  }
+  return nullptr;
+}
+
+void World::detach(Mutator& self) noexcept {
+  // Before anything that may wait: at thread exit, the frames that hold these are gone. A collection that is under way
+  // may be reading them, though, if this thread has left.
+  {
+    const auto no_collection = exclude_collection();
+    self.impl_roots = nullptr;
+    self.stack_roots = {};
+  }
+  if (self.left) enter(self);
+  {
+    const std::scoped_lock lock(lists_);
+    self.thread = {};
+  }
+  safepoints_.leave();
+}
+
+void World::leave(Mutator& self) noexcept {
+  if (std::exchange(self.left, true)) die("tally_leave was called twice with no tally_enter between");
+  safepoints_.leave();
+}
+
+void World::enter(Mutator& self) noexcept {
+  if (!std::exchange(self.left, false)) die("tally_enter was called with no tally_leave before it");
+  safepoints_.enter();
+}
+
+bool World::try_stop(Mutator& self) noexcept {
+  if (self.left) die("a mutator allocated or collected between tally_leave and tally_enter");
+  if (!safepoints_.try_begin_stop()) {
+    safepoints_.park_if_stopping();
+    return false;
+  }
+  {
+    const std::scoped_lock lock(lists_);
+    for (Mutator& mutator : mutators_) {
+      if (&mutator != &self) mutator.request_stop();
+    }
+  }
+  safepoints_.wait_until_alone();
+  collecting_.lock();
+  retire_mutators();
+  return true;
+}
+
+void World::retire_mutators() noexcept {
+  const std::scoped_lock lock(lists_);
+  allocating_ = 0;
+  const tally_impl_chunk_map chunks = chunk_map_.view();
+  mutators_.drain([&](Mutator& mutator) {
+    if (mutator.objects.first_hole().end) ++allocating_;
+    mutator.retire();
+    mutator.impl_chunks = chunks;
+    if (!mutator.attached()) books_.remove_thread(mutator.counters);
+    (mutator.attached() ? mutators_ : spare_).push_back(mutator);
+  });
+}
+
+void World::resume() noexcept {
+  collecting_.unlock();
+  safepoints_.end_stop();
+}
+
+}  // namespace tally

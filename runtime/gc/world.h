@@ -1,0 +1,67 @@
+#pragma once
+
+#include <mutex>
+
+#include "base/linked_list.h"
+#include "gc/layout.h"
+#include "gc/mutator.h"
+#include "gc/safepoints.h"
+#include "mem/books.h"
+#include "mem/metadata.h"
+
+namespace tally {
+
+// A heap's mutators, and the means to stop them.
+class World {
+ public:
+  World(Books& books, Metadata& metadata, ChunkMap& chunk_map, unsigned cpus) noexcept;
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  // Null when out of memory.
+  [[nodiscard]] Mutator* try_attach(tally_heap* heap) noexcept;
+  // Null if it is not attached.
+  [[nodiscard]] Mutator* mutator_of_this_thread() noexcept;
+  void detach(Mutator& self) noexcept;
+  void leave(Mutator& self) noexcept;
+  void enter(Mutator& self) noexcept;
+  void poll(Mutator& self) noexcept {
+    if (self.stop_requested()) [[unlikely]]
+      safepoints_.park_if_stopping();
+  }
+
+  // False once a mutator has attached, since each keeps a copy.
+  [[nodiscard]] bool try_set_decoder(const Decoder& decoder) noexcept;
+  [[nodiscard]] const Decoder& decoder() const noexcept { return decoder_; }
+
+  // Keeps collections out, for changes to what they read. Any thread may hold it, but must not wait for a safepoint.
+  [[nodiscard]] std::unique_lock<std::mutex> exclude_collection() noexcept { return std::unique_lock(collecting_); }
+
+  // Stops every other mutator and retires all their buffers. If another thread was first, waits for its stop to end
+  // and gives false.
+  [[nodiscard]] bool try_stop(Mutator& self) noexcept;
+  void resume() noexcept;
+
+  // With the world stopped.
+  [[nodiscard]] const LinkedList<Mutator>& mutators() const noexcept { return mutators_; }
+  // How many of them allocated in the stretch before this stop.
+  [[nodiscard]] unsigned allocating_mutators() const noexcept { return allocating_; }
+
+ private:
+  void retire_mutators() noexcept;
+
+  Books& books_;
+  Metadata& metadata_;
+  ChunkMap& chunk_map_;
+  Decoder decoder_;
+  alignas(kCacheLineBytes) Safepoints safepoints_;
+  alignas(kCacheLineBytes) std::mutex collecting_;
+  std::mutex lists_;              // Only running threads change the lists, so a stopped world reads them without it.
+  LinkedList<Mutator> mutators_;  // Attached, or detached since the last collection.
+  LinkedList<Mutator> spare_;     // Kept, since a reader of the books may still be looking at one.
+  unsigned allocating_ = 0;
+  bool ever_attached_ = false;
+};
+
+}  // namespace tally

@@ -1,0 +1,203 @@
+#include "mem/books.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/check.h"
+
+namespace tally {
+namespace {
+
+// Enough for a region, and for the bitmaps of a new chunk to put it in.
+constexpr std::uint64_t kReserveBytes = 256 * kKiB;
+
+void add_to(tally_space_stats& sum, const tally_space_stats& part) {
+  using Stats = tally_space_stats;
+  for (const auto field :
+       {&Stats::allocated_bytes, &Stats::allocated_objects, &Stats::freed_bytes, &Stats::freed_objects,
+        &Stats::moved_bytes, &Stats::moved_objects, &Stats::footprint_bytes, &Stats::footprint_objects,
+        &Stats::committed_bytes, &Stats::live_bytes, &Stats::live_objects}) {
+    sum.*field += part.*field;
+  }
+}
+
+}  // namespace
+
+std::uint64_t Books::Peak::raise_to(std::uint64_t value) noexcept {
+  std::uint64_t peak = value_.load(std::memory_order_relaxed);
+  while (peak < value && !value_.compare_exchange_weak(peak, value, std::memory_order_relaxed)) {
+  }
+  return std::max(peak, value);
+}
+
+Books::Books(std::uint64_t limit_bytes) noexcept
+    : limit_(limit_bytes), reserve_(std::min(kReserveBytes, limit_bytes / 8)) {}
+
+template <class Change>
+void Books::write(Change change) noexcept {
+  const std::scoped_lock one_writer(writer_);
+  lock_.write(change);
+}
+
+std::uint64_t Books::available(Draw draw) const noexcept {
+  const bool whole = draw == Draw::kReserve || reserve_open_.load(std::memory_order_relaxed);
+  return saturating_sub(whole ? limit_ : limit_ - reserve_, committed_.get());
+}
+
+bool Books::try_charge(tally_space space, std::uint64_t bytes, Draw draw) noexcept {
+  const std::scoped_lock one_writer(writer_);
+  if (bytes > available(draw)) return false;
+  lock_.write([&] {
+    committed_.add(bytes);
+    accounts_[space].committed.add(bytes);
+  });
+  return true;
+}
+
+void Books::refund(tally_space space, std::uint64_t bytes) noexcept {
+  write([&] {
+    check(bytes <= accounts_[space].committed.get(), "a space refunds no more than it was charged");
+    committed_.subtract(bytes);
+    accounts_[space].committed.subtract(bytes);
+  });
+}
+
+void Books::transfer(tally_space from, tally_space to, std::uint64_t bytes) noexcept {
+  if (from == to) return;
+  write([&] {
+    accounts_[from].committed.subtract(bytes);
+    accounts_[to].committed.add(bytes);
+  });
+}
+
+void Books::record_allocation(tally_space space, std::uint64_t bytes) noexcept {
+  write([&] { accounts_[space].allocated.add(Count::one(bytes)); });
+}
+
+void Books::record_free(tally_space space, std::uint64_t bytes) noexcept {
+  write([&] {
+    Account& account = accounts_[space];
+    account.peak.raise_to((account.allocated.get() - account.freed.get()).bytes);
+    account.freed.add(Count::one(bytes));
+  });
+}
+
+// The list's links are released and acquired like any other figure under the sequence lock.
+void Books::add_thread(ThreadCounters& counters) noexcept {
+  write([&] {
+    counters.next_.store(threads_.load(std::memory_order_relaxed), std::memory_order_release);
+    threads_.store(&counters, std::memory_order_release);
+    thread_count_.add(1);
+  });
+}
+
+void Books::remove_thread(ThreadCounters& counters) noexcept {
+  write([&] {
+    std::atomic<ThreadCounters*>* link = &threads_;
+    while (link->load(std::memory_order_relaxed) != &counters) link = &link->load(std::memory_order_relaxed)->next_;
+    link->store(counters.next_.load(std::memory_order_relaxed), std::memory_order_release);
+    thread_count_.subtract(1);
+    for (std::size_t space = 0; space < kCollectedSpaces; ++space) {
+      accounts_[space].allocated.add(counters.allocated_[space].get());
+      counters.allocated_[space].set({});
+    }
+  });
+}
+
+CollectedCounts Books::allocated() const noexcept {
+  CollectedCounts sums;
+  for (std::size_t space = 0; space < kCollectedSpaces; ++space) sums[space] = accounts_[space].allocated.get();
+  // The count bounds a walk that races with changes to the list. The sequence lock then discards its result.
+  const ThreadCounters* thread = threads_.load(std::memory_order_acquire);
+  for (std::uint64_t left = thread_count_.get(); left > 0 && thread != nullptr; --left) {
+    const CollectedCounts counts = thread->read();
+    for (std::size_t space = 0; space < kCollectedSpaces; ++space) sums[space] += counts[space];
+    thread = thread->next_.load(std::memory_order_acquire);
+  }
+  return sums;
+}
+
+CollectedCounts Books::footprints() const noexcept {
+  CollectedCounts counts = allocated();
+  for (std::size_t space = 0; space < kCollectedSpaces; ++space) {
+    counts[space] = counts[space] - accounts_[space].freed.get();
+  }
+  return counts;
+}
+
+// A collected space's footprint falls only in a collection, so sampling just before each one misses no peak.
+void Books::sample_peaks(const CollectedCounts& footprints) const noexcept {
+  std::uint64_t heap = 0;
+  std::uint64_t non_heap = 0;
+  for (std::size_t space = 0; space < TALLY_SPACE_COUNT; ++space) {
+    const Account& account = accounts_[space];
+    const Count footprint =
+        space < kCollectedSpaces ? footprints[space] : account.allocated.get() - account.freed.get();
+    account.peak.raise_to(footprint.bytes);
+    (is_heap_space(space) ? heap : non_heap) += footprint.bytes;
+  }
+  heap_peak_.raise_to(heap);
+  non_heap_peak_.raise_to(non_heap);
+  total_peak_.raise_to(heap + non_heap);
+}
+
+void Books::record_collection(const CollectedCounts& kept, bool full) noexcept {
+  const CollectedCounts before = footprints();
+  write([&] {
+    sample_peaks(before);
+    for (std::size_t space = 0; space < kCollectedSpaces; ++space) {
+      check(kept[space].bytes <= before[space].bytes && kept[space].objects <= before[space].objects,
+            "a collection keeps no more than there was; --gc-verify names the bad reference");
+      accounts_[space].freed.add(before[space] - kept[space]);
+      if (full) accounts_[space].live.set(kept[space]);
+    }
+  });
+}
+
+void Books::record_moves(Count moved) noexcept {
+  if (moved.objects != 0) write([&] { accounts_[TALLY_SPACE_OBJECT].moved.add(moved); });
+}
+
+tally_stats Books::snapshot() const noexcept {
+  tally_stats stats{};
+  lock_.read([&] {
+    const CollectedCounts collected = allocated();
+    for (std::size_t space = 0; space < TALLY_SPACE_COUNT; ++space) {
+      const Account& account = accounts_[space];
+      tally_space_stats& out = stats.spaces[space];
+      const auto put = [](Count count, std::uint64_t& bytes, std::uint64_t& objects) {
+        bytes = count.bytes;
+        objects = count.objects;
+      };
+      const Count in = space < kCollectedSpaces ? collected[space] : account.allocated.get();
+      const Count freed = account.freed.get();
+      put(in, out.allocated_bytes, out.allocated_objects);
+      put(freed, out.freed_bytes, out.freed_objects);
+      put(in - freed, out.footprint_bytes, out.footprint_objects);
+      put(account.moved.get(), out.moved_bytes, out.moved_objects);
+      put(account.live.get(), out.live_bytes, out.live_objects);
+      out.committed_bytes = account.committed.get();
+    }
+    return true;
+  });
+
+  stats.limit_bytes = limit_;
+  for (std::size_t space = 0; space < TALLY_SPACE_COUNT; ++space) {
+    tally_space_stats& out = stats.spaces[space];
+    out.peak_bytes = accounts_[space].peak.raise_to(out.footprint_bytes);
+    tally_space_stats& subtotal = is_heap_space(space) ? stats.heap : stats.non_heap;
+    add_to(subtotal, out);
+    subtotal.peak_bytes = std::max(subtotal.peak_bytes, out.peak_bytes);
+  }
+  add_to(stats.total, stats.heap);
+  add_to(stats.total, stats.non_heap);
+  // A sum has been at least as high as any of its parts, even if no sample caught it then.
+  stats.heap.peak_bytes = heap_peak_.raise_to(std::max(stats.heap.peak_bytes, stats.heap.footprint_bytes));
+  stats.non_heap.peak_bytes =
+      non_heap_peak_.raise_to(std::max(stats.non_heap.peak_bytes, stats.non_heap.footprint_bytes));
+  stats.total.peak_bytes =
+      total_peak_.raise_to(std::max({stats.heap.peak_bytes, stats.non_heap.peak_bytes, stats.total.footprint_bytes}));
+  return stats;
+}
+
+}  // namespace tally

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <tally/stats.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "base/sequence_lock.h"
+#include "base/waiting.h"
+#include "mem/count.h"
+#include "mem/thread_counters.h"
+
+namespace tally {
+
+// How far into the limit a charge may reach.
+enum class Draw : std::uint8_t {
+  kOrdinary,  // Up to the reserve, unless the VM has opened it.
+  kReserve,   // All of it: for the collector and for Tally's own tables.
+};
+
+// The per-space counters and the budget. Writers take a lock; readers take none, and retry if a writer came between.
+class Books {
+ public:
+  explicit Books(std::uint64_t limit_bytes) noexcept;
+
+  // The budget. Charge before memory is used, and refund after the frees in it are booked: so footprint <= committed.
+  [[nodiscard]] bool try_charge(tally_space space, std::uint64_t bytes, Draw draw) noexcept;
+  void refund(tally_space space, std::uint64_t bytes) noexcept;
+  void transfer(tally_space from, tally_space to, std::uint64_t bytes) noexcept;
+  void set_reserve_open(bool open) noexcept { reserve_open_.store(open, std::memory_order_relaxed); }
+
+  [[nodiscard]] std::uint64_t limit() const noexcept { return limit_; }
+  [[nodiscard]] std::uint64_t reserve() const noexcept { return reserve_; }
+  [[nodiscard]] std::uint64_t committed() const noexcept { return committed_.get(); }
+  [[nodiscard]] std::uint64_t committed(tally_space space) const noexcept { return accounts_[space].committed.get(); }
+  [[nodiscard]] std::uint64_t available(Draw draw) const noexcept;
+
+  // For a space whose blocks are rare enough to be booked under the lock.
+  void record_allocation(tally_space space, std::uint64_t bytes) noexcept;
+  void record_free(tally_space space, std::uint64_t bytes) noexcept;
+
+  // A reader may still be looking at counters that were removed, so they must last as long as the books.
+  void add_thread(ThreadCounters& counters) noexcept;
+  // Moves the thread's totals into the books, and leaves `counters` at zero. Its buffer must be closed.
+  void remove_thread(ThreadCounters& counters) noexcept;
+
+  // These three run with every mutator stopped.
+  [[nodiscard]] CollectedCounts footprints() const noexcept;
+  // Books as freed all that is not `kept`.
+  void record_collection(const CollectedCounts& kept, bool full) noexcept;
+  void record_moves(Count moved) noexcept;
+
+  // All but `uptime_ns`.
+  [[nodiscard]] tally_stats snapshot() const noexcept;
+
+ private:
+  // A high-water mark that readers raise too. Relaxed: it orders nothing else.
+  class Peak {
+   public:
+    std::uint64_t raise_to(std::uint64_t value) noexcept;
+
+   private:
+    std::atomic<std::uint64_t> value_ = 0;
+  };
+
+  struct Account {
+    SequencedCount allocated;  // Less what the listed threads hold.
+    SequencedCount freed, moved, live;
+    SequencedValue committed;
+    mutable Peak peak;
+  };
+
+  template <class Change>
+  void write(Change change) noexcept;
+  [[nodiscard]] CollectedCounts allocated() const noexcept;
+  void sample_peaks(const CollectedCounts& footprints) const noexcept;
+
+  const std::uint64_t limit_;
+  const std::uint64_t reserve_;
+  std::atomic<bool> reserve_open_ = false;  // Relaxed: a hint that any charge may see early or late.
+  BriefMutex writer_;
+  SequenceLock lock_;
+  SequencedValue committed_;
+  std::atomic<ThreadCounters*> threads_ = nullptr;
+  SequencedValue thread_count_;
+  std::array<Account, TALLY_SPACE_COUNT> accounts_;
+  mutable Peak heap_peak_, non_heap_peak_, total_peak_;
+};
+
+}  // namespace tally

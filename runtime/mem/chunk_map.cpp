@@ -1,0 +1,66 @@
+#include "mem/chunk_map.h"
+
+#include <algorithm>
+
+namespace tally {
+namespace {
+
+constexpr std::uintptr_t kLeastMargin = 512;  // Chunks on each side of the first: 2 GiB.
+
+std::uintptr_t chunk_number(Address address) { return address.bits >> TALLY_IMPL_CHUNK_SHIFT; }
+
+}  // namespace
+
+ChunkMap::~ChunkMap() {
+  tables_.drain([&](Table& table) { metadata_.release(&table, sizeof(Table) + table.count); });
+}
+
+Address ChunkMap::try_reserve(std::size_t bytes, ChunkKind kind) noexcept {
+  const Address start = os_.try_reserve(bytes, kChunkBytes);
+  if (!start) return {};
+  if (!try_cover(start, bytes)) {
+    os_.unreserve(start, bytes);
+    return {};
+  }
+  set_kind(start, bytes, kind);
+  return start;
+}
+
+void ChunkMap::unreserve(Address start, std::size_t bytes) noexcept {
+  set_kind(start, bytes, ChunkKind::kOutside);
+  os_.unreserve(start, bytes);
+}
+
+void ChunkMap::set_kind(Address start, std::size_t bytes, ChunkKind kind) noexcept {
+  const Table& table = *tables_.front();
+  for (std::uintptr_t chunk = chunk_number(start); chunk <= chunk_number(start + (bytes - 1)); ++chunk) {
+    // Relaxed: see `chunk_kind`.
+    std::atomic_ref(table.kinds()[chunk - table.first])
+        .store(static_cast<std::uint8_t>(kind), std::memory_order_relaxed);
+  }
+}
+
+bool ChunkMap::try_cover(Address start, std::size_t bytes) noexcept {
+  const Table* old = tables_.front();
+  std::uintptr_t low = chunk_number(start);
+  std::uintptr_t high = chunk_number(start + bytes);
+  if (old != nullptr) {
+    if (low >= old->first && high <= old->first + old->count) return true;
+    low = std::min(low, old->first);
+    high = std::max(high, old->first + old->count);
+  }
+  const std::uintptr_t margin = std::max(kLeastMargin, old == nullptr ? 0 : old->count / 2);
+  const std::uintptr_t first = saturating_sub(low, margin);
+  const std::uintptr_t count = high + margin - first;
+
+  void* block = metadata_.try_allocate(sizeof(Table) + count);
+  if (block == nullptr) return false;
+  auto* table = new (block) Table{nullptr, first, count};
+  std::fill_n(table->kinds(), count, 0);
+  if (old != nullptr) std::copy_n(old->kinds(), old->count, table->kinds() + (old->first - first));
+  tables_.push_front(*table);
+  current_.store(table, std::memory_order_release);  // Release: pairs with `view`.
+  return true;
+}
+
+}  // namespace tally

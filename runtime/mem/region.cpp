@@ -1,0 +1,52 @@
+#include "mem/region.h"
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+namespace tally {
+namespace {
+
+std::span<std::uint64_t, kRegionWords / Bits::kPerWord> mark_words(const Region& region) {
+  return std::span<std::uint64_t, kRegionWords / Bits::kPerWord>(&region.marks().word_of(0),
+                                                                 kRegionWords / Bits::kPerWord);
+}
+
+}  // namespace
+
+void Region::clear_marks() const noexcept { std::ranges::fill(mark_words(*this), 0); }
+
+void Region::measure() noexcept {
+  std::uint64_t any = 0;
+  std::uint64_t all = Bits::kAll;
+  for (const std::uint64_t word : mark_words(*this)) {
+    any |= word;
+    all &= word;
+  }
+  if (any == 0 || all == Bits::kAll) {  // Common, and the loop above is vectorized.
+    live_bytes = any == 0 ? 0 : kRegionBytes;
+    live_runs = any == 0 ? 0 : 1;
+    sure_fit = kRegionBytes - live_bytes;
+    return;
+  }
+
+  std::uint32_t live_words = 0;
+  std::uint32_t runs = 0;
+  std::uint32_t empty_streak = 0;
+  std::uint32_t longest_streak = 0;
+  std::uint64_t carry = 0;
+  for (const std::uint64_t word : mark_words(*this)) {
+    live_words += std::popcount(word);
+    runs += std::popcount(word & ~(word << 1 | carry));
+    carry = word >> (Bits::kPerWord - 1);
+    empty_streak = word == 0 ? empty_streak + 1 : 0;
+    longest_streak = std::max(longest_streak, empty_streak);
+  }
+  live_bytes = live_words * kWordBytes;
+  live_runs = runs;
+  // The longest hole is no shorter than the mean one, nor than the longest row of empty bitmap words.
+  const std::uint32_t holes = runs + 1 - (marks().test(0) ? 1 : 0) - (carry != 0 ? 1 : 0);
+  sure_fit = static_cast<std::uint32_t>(std::max(free_bytes() / holes, longest_streak * Bits::kPerWord * kWordBytes));
+}
+
+}  // namespace tally

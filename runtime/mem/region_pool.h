@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/linked_list.h"
+#include "base/os.h"
+#include "mem/books.h"
+#include "mem/chunk_map.h"
+#include "mem/metadata.h"
+#include "mem/region.h"
+
+namespace tally {
+
+// The source of empty regions. Cached ones stay committed, and are booked to the `object` space.
+// Needs the spaces' lock, or a stopped world.
+class RegionPool {
+ public:
+  RegionPool(Os& os, Books& books, Metadata& metadata, ChunkMap& chunk_map) noexcept
+      : os_(os), books_(books), metadata_(metadata), chunk_map_(chunk_map) {}
+  RegionPool(const RegionPool&) = delete;
+  RegionPool& operator=(const RegionPool&) = delete;
+  ~RegionPool();
+
+  // Prefers a region that `user` had last. Null if none is cached.
+  [[nodiscard]] Region* try_reuse(tally_space space, const void* user) noexcept;
+  // Null at the limit, or if the OS refuses.
+  [[nodiscard]] Region* try_commit(tally_space space, Draw draw) noexcept;
+  // The region has no marks.
+  void give_back(Region& region) noexcept;
+
+  // From now on, reuses the region that has been free the longest, so that stale references go on finding poison.
+  void delay_reuse() noexcept { delay_reuse_ = true; }
+  [[nodiscard]] bool prefers_commit() const noexcept { return delay_reuse_ && cached_.size() < kQuarantinedRegions; }
+
+  // Decommits about `bytes` of the cached regions, or all of them.
+  void release(std::uint64_t bytes) noexcept;
+  // Only while the world is stopped.
+  void unreserve_empty_chunks() noexcept;
+
+  [[nodiscard]] std::uint64_t cached_bytes() const noexcept { return cached_.size() * kRegionBytes; }
+
+  template <class Visit>
+  void for_each_in_use(Visit visit) const {
+    for (RegionChunk& chunk : chunks_) {
+      for (Region& region : chunk.regions) {
+        if (region.state == Region::State::kInUse) visit(region);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t kQuarantinedRegions = 16;
+
+  [[nodiscard]] bool try_add_chunk(Draw draw) noexcept;
+  void remove_chunk(RegionChunk& chunk) noexcept;
+  std::uint64_t release_from(RegionChunk& chunk, std::uint64_t bytes) noexcept;
+
+  Os& os_;
+  Books& books_;
+  Metadata& metadata_;
+  ChunkMap& chunk_map_;
+  LinkedList<RegionChunk> chunks_;  // The newest first.
+  LinkedList<Region> cached_;
+  LinkedList<Region> uncommitted_;
+  bool delay_reuse_ = false;
+};
+
+}  // namespace tally

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <tally/alloc.h>
+#include <tally/stats.h>
+
+#include <array>
+#include <atomic>
+
+#include "base/address.h"
+#include "base/sequence_lock.h"
+#include "mem/count.h"
+#include "mem/space_kinds.h"
+
+namespace tally {
+
+using CollectedCounts = std::array<Count, kCollectedSpaces>;
+
+// What one mutator has allocated. Its bump cursor is the counter for the open buffer, so the inline path pays nothing.
+// One writer: the mutator, or the collector while that mutator is stopped.
+class ThreadCounters {
+ public:
+  explicit ThreadCounters(std::uint64_t& cursor) noexcept : cursor_(cursor) {}
+
+  static constexpr std::uint64_t cursor_at(Address address) { return address.bits << TALLY_IMPL_COUNT_BITS; }
+  static constexpr Address address_of(std::uint64_t cursor) { return {cursor >> TALLY_IMPL_COUNT_BITS}; }
+
+  [[nodiscard]] Address buffer_top() const noexcept { return address_of(cursor_.load(std::memory_order_relaxed)); }
+
+  // Folds the open buffer and `extra` into the totals, and opens a buffer at `start`, which may be null.
+  void restart_buffer(Address start, tally_space space = TALLY_SPACE_OBJECT, Count extra = {}) noexcept {
+    lock_.write([&] {
+      allocated_[TALLY_SPACE_OBJECT].add(in_buffer());
+      allocated_[space].add(extra);
+      buffer_start_.set(start.bits);
+      cursor_.store(cursor_at(start), std::memory_order_release);  // Release: as for a SequencedValue.
+    });
+  }
+
+  // From any thread.
+  [[nodiscard]] CollectedCounts read() const noexcept {
+    return lock_.read([&] {
+      CollectedCounts counts;
+      for (std::size_t space = 0; space < kCollectedSpaces; ++space) counts[space] = allocated_[space].get();
+      counts[TALLY_SPACE_OBJECT] += in_buffer();
+      return counts;
+    });
+  }
+
+  // Over all the collected spaces.
+  [[nodiscard]] Count total() const noexcept {
+    Count sum;
+    for (const Count count : read()) sum += count;
+    return sum;
+  }
+
+ private:
+  friend class Books;
+
+  [[nodiscard]] Count in_buffer() const noexcept {
+    // Acquire: as for a SequencedValue. The inline path's later stores are relaxed, but x86-64 and AArch64 both keep
+    // them behind the release store that opened the buffer, since they go to the same word.
+    const std::uint64_t cursor = cursor_.load(std::memory_order_acquire);
+    return {address_of(cursor).bits - buffer_start_.get(), cursor - cursor_at(address_of(cursor))};
+  }
+
+  SequenceLock lock_;
+  std::atomic_ref<std::uint64_t> cursor_;
+  SequencedValue buffer_start_;
+  std::array<SequencedCount, kCollectedSpaces> allocated_;
+  std::atomic<ThreadCounters*> next_ = nullptr;  // In the books' list.
+};
+
+}  // namespace tally
