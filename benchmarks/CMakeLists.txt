@@ -1,0 +1,30 @@
+# Includes point down this list: commands, workloads, harness, rivals.
+
+find_package(benchmark REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(mimalloc REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_library(TALLY_BOEHM_LIBRARY NAMES libgc.a gc REQUIRED)  # Static, as Tally is.
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tally-bench ${sources})
+target_include_directories(tally-bench PRIVATE .)
+target_link_libraries(tally-bench PRIVATE
+  tally_static "${TALLY_BOEHM_LIBRARY}" benchmark::benchmark CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(tally-bench PRIVATE
+  GC_THREADS GC_NO_THREAD_REDIRECTS MIMALLOC_SONAME="$<TARGET_SONAME_FILE_NAME:mimalloc>")
+# An edit elsewhere must not shift a hot loop across a cache line.
+target_compile_options(tally-bench PRIVATE -falign-functions=64)
+tally_warnings(tally-bench)
+
+if(BUILD_TESTING)
+  tally_add_command_test(bench.rivals_agree tally-bench compare --scale 0.01 --runs 1)
+  tally_add_command_test(bench.rivals_agree_on_threads tally-bench compare --scale 0.01 --runs 1 --threads 3 --factor 4)
+  tally_add_command_test(bench.declared_live_sizes_are_true tally-bench audit --scale 0.05)
+  tally_add_command_test(bench.counting_books_balance tally-bench counting --scale 0.05 --runs 2)
+  tally_add_command_test(bench.failures_are_reported
+    "${CMAKE_CURRENT_SOURCE_DIR}/failures_test.sh" $<TARGET_FILE:tally-bench>)
+endif()

@@ -1,0 +1,32 @@
+// The subcommands. Each returns its exit status.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "commands/report.h"
+#include "harness/catalog.h"
+
+namespace tally::bench {
+
+struct Comparison {
+  std::vector<std::string> workloads;
+  std::vector<std::string> rivals;  // Ratios are to the first.
+  Sizing sizing;
+  unsigned runs = 9;
+  TableStyle style = TableStyle::kText;
+};
+
+// Runs each workload on each rival in turn, each run in a new process, and prints a table.
+int compare(const Comparison& comparison);
+
+// One run in this process, reported by Google Benchmark.
+int run_here(const std::string& workload, const std::string& rival, const Sizing& sizing);
+
+// What Tally's counting costs, and what shared counters would.
+int measure_counting(double scale, unsigned runs, TableStyle style);
+
+// Checks each workload's declared peak live size, from which its limit is set, against a run with exact frees.
+int audit(double scale);
+
+}  // namespace tally::bench

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "commands/commands.h"
+
+namespace tally::bench {
+namespace {
+
+// The runs of one workload on one rival.
+struct Series {
+  std::string rival;
+  std::vector<double> milliseconds{}, rss_bytes{}, longest_pause_ns{};
+  std::string failure{};  // Empty while every run is good.
+};
+
+// Google Benchmark's record of the run, or nothing if the run failed.
+std::optional<nlohmann::json> run_in_new_process(const std::string& workload, const std::string& rival,
+                                                 const Sizing& sizing) {
+  // The shell sees only numbers and the catalog's own names.
+  std::string command =
+      fmt::format("exec /proc/{}/exe run {} {} --scale {} --threads {} {} --benchmark_format=json", getpid(), workload,
+                  rival, sizing.scale, sizing.threads,
+                  sizing.default_sizing ? "--default-sizing" : fmt::format("--factor {}", sizing.factor));
+  std::FILE* pipe = popen(command.c_str(), "r");
+  if (pipe == nullptr) fail("cannot start a process");
+  auto output = nlohmann::json::parse(pipe, nullptr, /*allow_exceptions=*/false);
+  if (pclose(pipe) != 0 || output.is_discarded()) return std::nullopt;
+  return output.at("benchmarks").at(0);
+}
+
+std::vector<Series> run_interleaved(const std::string& workload, const Comparison& comparison) {
+  std::vector<Series> all;
+  for (const std::string& rival : comparison.rivals) all.push_back({rival});
+  std::string first_checksum;
+  for (unsigned run = 0; run < comparison.runs; run++) {
+    for (std::size_t turn = 0; turn < all.size(); turn++) {
+      Series& series = all[(run + turn) % all.size()];  // Each round starts with another rival.
+      if (!series.failure.empty()) continue;
+      auto record = run_in_new_process(workload, series.rival, comparison.sizing);
+      if (!record) {
+        series.failure = "failed";
+        continue;
+      }
+      std::string checksum = record->at("label");
+      if (first_checksum.empty()) first_checksum = checksum;
+      if (checksum != first_checksum) series.failure = fmt::format("gave {}, not {}", checksum, first_checksum);
+      series.milliseconds.push_back(record->at("real_time"));
+      series.rss_bytes.push_back(record->at("peak_rss_bytes"));
+      if (record->contains("longest_pause_ns")) series.longest_pause_ns.push_back(record->at("longest_pause_ns"));
+    }
+  }
+  return all;
+}
+
+Row figures(const Series& series, const Series& baseline) {
+  if (!series.failure.empty()) return {"failed"};
+  auto ratio = [&](auto statistic, std::vector<double> Series::*figure) -> std::string {
+    return baseline.failure.empty() ? fmt::format("{:.2f}x", statistic(series.*figure) / statistic(baseline.*figure))
+                                    : "-";
+  };
+  return {fmt::format("{:.1f}", median(series.milliseconds)),
+          ratio(median, &Series::milliseconds),
+          fmt::format("{:.1f}", std::ranges::min(series.milliseconds)),
+          ratio(std::ranges::min, &Series::milliseconds),
+          fmt::format("{:.1f}", median(series.rss_bytes) / kMegabyte),
+          ratio(median, &Series::rss_bytes),
+          series.longest_pause_ns.empty() ? "-" : fmt::format("{:.1f}", median(series.longest_pause_ns) / 1e6)};
+}
+
+std::string title(const std::string& workload, const Sizing& sizing) {
+  auto limit = sizing.heap_for(workloads().at(workload)).limit_bytes;
+  return limit ? fmt::format("{} ({:.0f} MB)", workload, static_cast<double>(*limit) / kMegabyte) : workload;
+}
+
+}  // namespace
+
+int compare(const Comparison& comparison) {
+  std::vector<Row> rows = {{comparison.sizing.default_sizing ? "workload" : "workload (limit)", "rival", "median ms",
+                            "ratio", "min ms", "ratio", "peak RSS MB", "ratio", "longest pause ms"}};
+  int status = 0;
+  for (const std::string& workload : comparison.workloads) {
+    if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "running {}\n", workload);
+    std::vector<Series> all = run_interleaved(workload, comparison);
+    for (const Series& series : all) {
+      Row row = figures(series, all.front());
+      row.insert(row.begin(), {&series == &all.front() ? title(workload, comparison.sizing) : "", series.rival});
+      rows.push_back(row);
+      if (!series.failure.empty()) {
+        fmt::print(stderr, "tally-bench: {} on {} {}\n", workload, series.rival, series.failure);
+        status = 1;
+      }
+    }
+  }
+  print_table(rows, 2, comparison.style);
+  return status;
+}
+
+}  // namespace tally::bench

@@ -1,0 +1,97 @@
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "commands/commands.h"
+
+namespace tally::bench {
+namespace {
+
+constexpr int kWrongUsage = 2;
+
+void add_scale(CLI::App& command, double& scale) {
+  command.add_option("--scale", scale, "Multiplies the live size and the work")->check(CLI::Range(0.001, 100.0));
+}
+
+void add_sizing(CLI::App& command, Sizing& sizing) {
+  add_scale(command, sizing.scale);
+  auto* factor = command.add_option("--factor", sizing.factor, "The limit, as a multiple of the peak live bytes")
+                     ->check(CLI::Range(1.0, 100.0));
+  command.add_flag("--default-sizing", sizing.default_sizing, "Set no limit")->excludes(factor);
+  command.add_option("--threads", sizing.threads, "Mutators, each running the whole workload; 0 is its own number")
+      ->check(CLI::Range(0, 256));
+}
+
+void add_table_options(CLI::App& command, unsigned& runs, TableStyle& style) {
+  command.add_option("--runs", runs, "Runs for each figure")->check(CLI::Range(1, 10'000));
+  command.add_flag_callback(
+      "--markdown", [&style] { style = TableStyle::kMarkdown; }, "Print the table as Markdown");
+}
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app("Times Tally against other memory managers. Tally's flags come from TALLY_OPTIONS.", "tally-bench");
+  app.require_subcommand(0, 1);
+  app.option_defaults()->always_capture_default();
+
+  Comparison comparison;
+  comparison.rivals.assign(kRivalNames.begin(), kRivalNames.end());
+  std::string footer = "With no subcommand, it runs `compare`.\n\nWorkloads:";
+  for (const auto& [name, workload] : workloads()) {
+    comparison.workloads.push_back(name);
+    footer += fmt::format("\n  {:<15}{}", name, workload.summary);
+  }
+  app.footer(footer);
+  CLI::IsMember is_workload(comparison.workloads);
+  CLI::IsMember is_rival(comparison.rivals);
+  Sizing& sizing = comparison.sizing;
+
+  auto* compare_command = app.add_subcommand("compare", "Interleave the rivals, each run in a new process");
+  compare_command->add_option("-w,--workloads", comparison.workloads)->delimiter(',')->check(is_workload);
+  compare_command->add_option("-r,--rivals", comparison.rivals, "Ratios are to the first")
+      ->delimiter(',')
+      ->check(is_rival);
+  add_sizing(*compare_command, sizing);
+  add_table_options(*compare_command, comparison.runs, comparison.style);
+
+  std::string workload;
+  std::string rival;
+  auto* run_command = app.add_subcommand("run", "One run in this process; takes --benchmark_* flags too");
+  run_command->add_option("workload", workload)->required()->check(is_workload);
+  run_command->add_option("rival", rival)->required()->check(is_rival);
+  add_sizing(*run_command, sizing);
+  run_command->allow_extras();
+
+  unsigned counting_runs = 51;
+  auto* counting_command = app.add_subcommand("counting", "What counting costs, against a bare bump allocator");
+  add_scale(*counting_command, sizing.scale);
+  add_table_options(*counting_command, counting_runs, comparison.style);
+
+  auto* audit_command = app.add_subcommand("audit", "Check the peak live sizes that the workloads declare");
+  add_scale(*audit_command, sizing.scale);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongUsage;
+  }
+
+  if (*run_command) {
+    std::vector<std::string> extras = run_command->remaining();
+    std::vector<char*> words = {argv[0]};
+    for (std::string& extra : extras) words.push_back(extra.data());
+    int count = static_cast<int>(words.size());
+    words.push_back(nullptr);
+    benchmark::Initialize(&count, words.data());
+    if (benchmark::ReportUnrecognizedArguments(count, words.data())) return kWrongUsage;
+    return run_here(workload, rival, sizing);
+  }
+  if (*counting_command) return measure_counting(sizing.scale, counting_runs, comparison.style);
+  if (*audit_command) return audit(sizing.scale);
+  return compare(comparison);
+}
+
+}  // namespace
+}  // namespace tally::bench
+
+int main(int argc, char** argv) { return tally::bench::run_command_line(argc, argv); }
