@@ -1,0 +1,34 @@
+# Sourced by the other scripts. It moves to the top of the source tree.
+# shellcheck shell=bash
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# install_packages GROUP...: installs what is missing from those groups of packages.txt.
+install_packages() {
+  local group package missing=() as_root=()
+  while read -r group package _; do
+    [[ " $* " == *" $group "* ]] || continue
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done <scripts/packages.txt
+  ((${#missing[@]} > 0)) || return 0
+
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt-get here, so these must be installed already: ${missing[*]}" >&2
+    return 0
+  fi
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure PRESET [CMAKE_ARGUMENT...]
+configure() {
+  cmake --log-level=WARNING --preset "$@" >/dev/null
+}
+
+# build PRESET [CMAKE_ARGUMENT...]
+build() {
+  cmake --build --parallel "$(nproc)" --preset "$@" >&2
+}
