@@ -62,7 +62,7 @@ int run_command_line(int argc, char** argv) {
   add_sizing(*run_command, sizing);
   run_command->allow_extras();
 
-  unsigned counting_runs = 51;
+  unsigned counting_runs = 201;
   auto* counting_command = app.add_subcommand("counting", "What counting costs, against a bare bump allocator");
   add_scale(*counting_command, sizing.scale);
   add_table_options(*counting_command, counting_runs, comparison.style);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tally::bench {
 
@@ -33,9 +34,11 @@ void print_table(const std::vector<Row>& rows, std::size_t label_columns, TableS
   std::for_each(rows.begin() + 1, rows.end(), print_row);
 }
 
-double median(std::vector<double> values) {
+double quantile(std::vector<double> values, double fraction) {
   std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  double rank = fraction * static_cast<double>(values.size() - 1);
+  return std::lerp(values[static_cast<std::size_t>(rank)], values[static_cast<std::size_t>(std::ceil(rank))],
+                   rank - std::floor(rank));
 }
 
 }  // namespace tally::bench

@@ -15,6 +15,7 @@ using Row = std::vector<std::string>;
 void print_table(const std::vector<Row>& rows, std::size_t label_columns, TableStyle style);
 
 // `values` is not empty.
-double median(std::vector<double> values);
+double quantile(std::vector<double> values, double fraction);
+inline double median(const std::vector<double>& values) { return quantile(values, 0.5); }
 
 }  // namespace tally::bench

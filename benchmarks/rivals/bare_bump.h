@@ -74,17 +74,4 @@ struct BumpMutator : TallyMutator {
   BorrowedBuffer* buffer;
 };
 
-template <Counting kCounting>
-struct BareBump : TallyRival {
-  using TallyRival::TallyRival;
-
-  void with_mutator(auto body) {
-    TallyRival::with_mutator([&](TallyMutator m) {
-      BorrowedBuffer buffer(m.self);
-      body(BumpMutator<kCounting>{m, &buffer});
-      buffer.give_back();
-    });
-  }
-};
-
 }  // namespace tally::bench
