@@ -1,0 +1,85 @@
+#include "text/input.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <memory>
+#include <system_error>
+
+#include "vm/error.h"
+#include "vm/utf8.h"
+
+namespace scheme {
+
+bool Input::read_more(std::size_t count) {
+  if (cursor_.file == nullptr) return false;
+  if (cursor_.file == stdin) std::fflush(stdout);  // Shows a prompt before the wait for its answer.
+  cursor_.end -= cursor_.position;
+  std::memmove(buffer_.data(), buffer_.data() + cursor_.position, cursor_.end);
+  cursor_.position = 0;
+  while (cursor_.end < count) {
+    const ssize_t got = read(fileno(cursor_.file), buffer_.data() + cursor_.end, buffer_.size() - cursor_.end);
+    if (got < 0) fail_on_file("cannot read");
+    if (got == 0) return false;
+    cursor_.end += static_cast<std::size_t>(got);
+  }
+  return true;
+}
+
+char32_t Input::next_byte() {
+  const char32_t byte = peek_byte();
+  if (byte != kEnd) cursor_.position++;
+  return byte;
+}
+
+char32_t Input::decode(std::size_t& length) {
+  const char32_t lead = peek_byte();
+  length = lead == kEnd ? 0 : 1;
+  if (lead < 0x80 || lead == kEnd) return lead;
+  fill(utf8_length(static_cast<unsigned char>(lead)));
+  std::string_view unread(buffer_.data() + cursor_.position, cursor_.end - cursor_.position);
+  const char32_t code = take_utf8(unread);
+  length = cursor_.end - cursor_.position - unread.size();
+  return code;
+}
+
+char32_t Input::peek() {
+  std::size_t length = 0;
+  return decode(length);
+}
+
+char32_t Input::next() {
+  std::size_t length = 0;
+  const char32_t code = decode(length);
+  cursor_.position += length;
+  if (code == '\n') cursor_.line++;
+  return code;
+}
+
+bool Input::is_ready() const {
+  if (cursor_.file == nullptr || cursor_.position < cursor_.end) return true;
+  pollfd request = {.fd = fileno(cursor_.file), .events = POLLIN, .revents = 0};
+  return poll(&request, 1, 0) > 0;
+}
+
+std::FILE* open_file(const std::string& path, const char* mode) {
+  std::FILE* file = std::fopen(path.c_str(), mode);
+  if (file == nullptr) fail_on_file("cannot open " + path);
+  return file;
+}
+
+std::string read_whole_file(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(open_file(path, "rb"), std::fclose);
+  std::string text;
+  for (int byte = 0; (byte = std::fgetc(file.get())) != EOF;) text += static_cast<char>(byte);
+  if (std::ferror(file.get()) != 0) fail_on_file("cannot read " + path);
+  return text;
+}
+
+void fail_on_file(const std::string& action) {
+  throw Failure{.message = action + ": " + std::generic_category().message(errno), .kind = ErrorKind::kFile};
+}
+
+}  // namespace scheme
