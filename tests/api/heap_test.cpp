@@ -85,7 +85,7 @@ TEST(Types, ABadDescriptionIsRefusedWithItsCause) {
       {{.name = "bad", .tail_refs = 12}, "8"},
       {{.name = "bad", .tail_values = 4}, "8"},
       {{.name = "bad", .tail_refs = 8, .tail_values = 16}, "tail"},
-      {{.name = "bad", .tail_refs = 8, .values = 4}, "tail"},
+      {{.name = "bad", .tail_refs = 8, .values = 4}, "both"},
       {{.name = "bad", .refs = 2, .trace = trace}, "trace"},
   };
   const TestHeap heap;

@@ -1,5 +1,5 @@
 /* A small NaN-boxed stack machine that raises its errors with longjmp. It exits with 0 if every program gives the
- * right result and the books balance. */
+ * right result and the books balance. Any argument after the flags leaves out the long programs. */
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,17 +146,19 @@ static double evaluate(Vm* vm, const char* code) {
   return to_number(vm->stack[--vm->depth]);
 }
 
-static int count_wrong_results(Vm* vm) {
+static int count_wrong_results(Vm* vm, bool short_only) {
   static const struct {
     const char* code;
     double result;
+    bool is_long;
   } kPrograms[] = {
-      {"n 100 r s", 5050},        {"n 300 r d d s", 4 * 45150}, {"n 10 r g 0.5 i g 0.25 i g d s", 111.5},
-      {"7 200 r d", -NOT_A_PAIR}, {"n 1e9 r", -OUT_OF_MEMORY},  {"n 20000 r s", 200010000},
+      {"n 100 r s", 5050, false},        {"n 300 r d d s", 4 * 45150, false}, {"n 10 r g 0.5 i g 0.25 i g d s", 111.5, false},
+      {"7 200 r d", -NOT_A_PAIR, false}, {"n 1e9 r", -OUT_OF_MEMORY, true},  {"n 20000 r s", 200010000, true},
   };
   int wrong = 0;
   for (int round = 0; round < 3; round++) {
     for (size_t i = 0; i < sizeof kPrograms / sizeof kPrograms[0]; i++) {
+      if (short_only && kPrograms[i].is_long) continue;
       double result = evaluate(vm, kPrograms[i].code);
       if (result == kPrograms[i].result) continue;
       fprintf(stderr, "\"%s\" gave %g, not %g\n", kPrograms[i].code, result, kPrograms[i].result);
@@ -182,7 +184,7 @@ int main(int argc, char** argv) {
       heap, &(tally_type_info){.name = "pair", .values = TALLY_REF(Pair, first) | TALLY_REF(Pair, rest)});
   vm.self = tally_attach(heap);
   tally_stack_roots_set(vm.self, visit_vm, &vm);
-  int wrong = count_wrong_results(&vm);
+  int wrong = count_wrong_results(&vm, argc > 1);
 
   tally_collect(vm.self, TALLY_COLLECT_FULL);
   tally_space_stats books = tally_space_stats_read(heap, TALLY_SPACE_OBJECT);

@@ -69,7 +69,7 @@ TEST_P(Fuzz, HeapAgreesWithTheModel) {
   EXPECT_GE(world.most_tracing_threads, scenario.least_tracing_threads);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Fuzz, testing::ValuesIn(scenarios()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Fuzz, testing::ValuesIn(scenarios()));
 
 TEST(FuzzModel, NoticesBooksThatDiffer) {
   World world({}, encodings().front());

@@ -10,6 +10,7 @@
 namespace tally::test {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 
 class EachNursery : public testing::TestWithParam<const char*> {
@@ -40,7 +41,7 @@ TEST_P(EachNursery, AllocationFailsOnlyAfterACompactingCollection) {
   const EventLog log(heap.get());
   Rooted<Node> list(heap.self());
   grow_list(heap.self(), list, SIZE_MAX);
-  EXPECT_THAT(tally_last_error(), HasSubstr("--mem-limit"));
+  EXPECT_THAT(tally_last_error(), AllOf(HasSubstr("out of memory"), HasSubstr("node"), HasSubstr("4194304")));
   EXPECT_EQ(log.ends().back().kind, TALLY_COLLECT_COMPACT);
   EXPECT_EQ(log.ends().back().cause, TALLY_CAUSE_LAST_RESORT);
   EXPECT_LT(log.ends().size(), 40);

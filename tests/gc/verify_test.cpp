@@ -87,12 +87,11 @@ TEST(VerifierDeathTest, RejectsAPointerIntoTheMiddleOfAnObject) {
 
 TEST(VerifierDeathTest, RejectsAnUnregisteredType) {
   const TestHeap heap = verified_heap();
-  EXPECT_DEATH(
-      {
-        const Rooted<void> object(heap.self(), tally_alloc(heap.self(), 777, 16));
-        heap.collect();
-      },
-      HasSubstr("777"));
+  EXPECT_EQ(tally_alloc(heap.self(), 777, 16), nullptr);
+  EXPECT_THAT(tally_last_error(), HasSubstr("777"));
+  new_node(heap.self());  // Opens a buffer. The inline path does not check types.
+  const Rooted<void> object(heap.self(), tally_alloc(heap.self(), 777, 16));
+  EXPECT_DEATH(heap.collect(), HasSubstr("777"));
 }
 
 TEST(Stress, CollectsEveryNAllocationsAndMovesEvenOldObjects) {

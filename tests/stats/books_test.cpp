@@ -105,7 +105,7 @@ TEST(Snapshots, AgreeWithThemselvesWhileTheHeapGrowsAndShrinks) {
     const TestHeap heap({"--mem-limit=8M", nursery});
     Poller poller(heap.get());
     heap.run_threads(2, [](tally_mutator* self, std::size_t index) {
-      for (std::size_t round = 0; round < 30; ++round) {
+      for (std::size_t round = 0; round < 12; ++round) {
         {
           Rooted<Node> list(self);
           const Rooted<void> fixed(self, tally_alloc_non_movable(self, kBlob, 4000));

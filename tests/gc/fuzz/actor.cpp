@@ -218,7 +218,7 @@ void Actor::resize() {
   void* from = original->address;
   lock.unlock();
 
-  const std::size_t size = any_size();
+  const std::size_t size = any_size() / 8 * 8;  // No reference may be cut in two.
   void* address = tally_resize(self_, from, size);
   lock.lock();
   if (address == nullptr) return drop_shared_roots();
