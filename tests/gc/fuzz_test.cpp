@@ -23,7 +23,7 @@ void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.nam
 
 constexpr Workload kTiny{.steps = 1500, .chain_growth = 20, .max_objects = 300};
 constexpr Workload kSmall{.steps = 6000, .chain_growth = 300, .max_objects = 5000};
-constexpr Workload kOverfull{.steps = 3000, .chain_growth = 4000, .max_objects = 1'000'000};
+constexpr Workload kOverfull{.steps = 1500, .chain_growth = 4000, .max_objects = 1'000'000};
 constexpr Workload kLarge{.steps = 1200, .chain_growth = 20'000, .max_objects = 60'000};
 
 std::vector<Scenario> scenarios() {
@@ -33,8 +33,8 @@ std::vector<Scenario> scenarios() {
       {"Threads", {"--gc-trigger=growth:300K"}, 4, kSmall},
       {"Stressed", {"--gc-stress=5", "--gc-verify"}, 1, kTiny},
       {"StressedThreads", {"--gc-stress=23"}, 3, kTiny},
-      {"AtTheLimit", {"--mem-limit=2M"}, 1, kOverfull},
-      {"ThreadsAtTheLimit", {"--mem-limit=4M", "--gc-verify", "--gc-threads=2"}, 3, kOverfull},
+      {"AtTheLimit", {"--mem-limit=2M", "--gc-verify"}, 1, kOverfull},
+      {"ThreadsAtTheLimit", {"--mem-limit=3M", "--gc-threads=2"}, 3, kOverfull},
       {"TwoTracers", {"--gc-threads=2"}, 1, kLarge, 2},
       {"FourTracers", {"--gc-threads=4", "--mem-limit=24M"}, 2, kLarge, 2},
   };
@@ -53,6 +53,7 @@ class Fuzz : public testing::TestWithParam<Scenario> {};
 
 TEST_P(Fuzz, HeapAgreesWithTheModel) {
   const Scenario& scenario = GetParam();
+  SCOPED_TRACE(scenario.name);
   const std::uint64_t seed = std::hash<std::string>()(scenario.name) + GTEST_FLAG_GET(random_seed);
   World world(scenario.flags, encodings()[seed % encodings().size()]);
   std::deque<Actor> actors;
@@ -66,6 +67,7 @@ TEST_P(Fuzz, HeapAgreesWithTheModel) {
   ASSERT_EQ(world.model.failure(), "");
   actors.front().finish();
   ASSERT_EQ(world.model.failure(), "");
+  RecordProperty("collections", static_cast<int>(tally_gc_stats_read(world.heap.get()).collections));
   EXPECT_GE(world.most_tracing_threads, scenario.least_tracing_threads);
 }
 

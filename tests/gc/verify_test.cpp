@@ -91,7 +91,7 @@ TEST(VerifierDeathTest, RejectsAnUnregisteredType) {
   EXPECT_THAT(tally_last_error(), HasSubstr("777"));
   new_node(heap.self());  // Opens a buffer. The inline path does not check types.
   const Rooted<void> object(heap.self(), tally_alloc(heap.self(), 777, 16));
-  EXPECT_DEATH(heap.collect(), HasSubstr("777"));
+  EXPECT_DEATH(heap.collect(), HasSubstr("type was never registered"));
 }
 
 TEST(Stress, CollectsEveryNAllocationsAndMovesEvenOldObjects) {
