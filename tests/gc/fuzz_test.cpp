@@ -16,32 +16,34 @@ struct Scenario {
   test::Flags flags;
   std::size_t mutators;
   Workload workload;
-  std::uint32_t least_tracing_threads = 1;
+  tally_cause expected_cause = TALLY_CAUSE_TRIGGER;  // Shows that the run got to what it is there to test.
 };
 
 void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.name; }
 
-constexpr Workload kTiny{.steps = 1500, .chain_growth = 20, .max_objects = 300};
-constexpr Workload kSmall{.steps = 6000, .chain_growth = 300, .max_objects = 5000};
-constexpr Workload kOverfull{.steps = 1500, .chain_growth = 4000, .max_objects = 1'000'000};
-constexpr Workload kLarge{.steps = 1200, .chain_growth = 20'000, .max_objects = 60'000};
+// The steps are shared out among the mutators.
+constexpr Workload kTiny{.steps = 6000, .chain_growth = 20, .max_objects = 300};
+constexpr Workload kSmall{.steps = 25'000, .chain_growth = 300, .max_objects = 5000};
+constexpr Workload kOverfull{.steps = 5000, .chain_growth = 4000, .max_objects = 1'000'000};
+constexpr Workload kLarge{.steps = 3000, .chain_growth = 20'000, .max_objects = 60'000};
 
 std::vector<Scenario> scenarios() {
   const std::vector<Scenario> bases{
       {"OneThread", {"--gc-threads=1"}, 1, kSmall},
       {"Verified", {"--gc-verify", "--gc-trigger=every:500"}, 1, kSmall},
       {"Threads", {"--gc-trigger=growth:300K"}, 4, kSmall},
-      {"Stressed", {"--gc-stress=5", "--gc-verify"}, 1, kTiny},
-      {"StressedThreads", {"--gc-stress=23"}, 3, kTiny},
-      {"AtTheLimit", {"--mem-limit=2M", "--gc-verify"}, 1, kOverfull},
-      {"ThreadsAtTheLimit", {"--mem-limit=3M", "--gc-threads=2"}, 3, kOverfull},
-      {"TwoTracers", {"--gc-threads=2"}, 1, kLarge, 2},
-      {"FourTracers", {"--gc-threads=4", "--mem-limit=24M"}, 2, kLarge, 2},
+      {"Stressed", {"--gc-stress=5", "--gc-verify"}, 1, kTiny, TALLY_CAUSE_STRESS},
+      {"StressedThreads", {"--gc-stress=23"}, 3, kTiny, TALLY_CAUSE_STRESS},
+      {"AtTheLimit", {"--mem-limit=1.5M", "--gc-verify"}, 1, kOverfull, TALLY_CAUSE_LAST_RESORT},
+      {"ThreadsAtTheLimit", {"--mem-limit=2M", "--gc-threads=2"}, 3, kOverfull, TALLY_CAUSE_LAST_RESORT},
+      {"TwoTracers", {"--gc-threads=2"}, 1, kLarge},
+      {"FourTracers", {"--gc-threads=4", "--mem-limit=24M"}, 2, kLarge},
   };
   std::vector<Scenario> all;
   for (const auto& [suffix, mode] : {std::pair{"InPlace", "in-place"}, {"Copying", "copying"}, {"Auto", "auto"}}) {
     for (Scenario scenario : bases) {
       scenario.name += suffix;
+      scenario.workload.steps /= scenario.mutators;
       scenario.flags.push_back(std::string("--gc-nursery=") + mode);
       all.push_back(scenario);
     }
@@ -67,8 +69,8 @@ TEST_P(Fuzz, HeapAgreesWithTheModel) {
   ASSERT_EQ(world.model.failure(), "");
   actors.front().finish();
   ASSERT_EQ(world.model.failure(), "");
-  RecordProperty("collections", static_cast<int>(tally_gc_stats_read(world.heap.get()).collections));
-  EXPECT_GE(world.most_tracing_threads, scenario.least_tracing_threads);
+  EXPECT_GT(tally_cause_timing_read(world.heap.get(), scenario.expected_cause).count, 0);
+  EXPECT_GT(tally_stats_read(world.heap.get()).heap.moved_objects, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Fuzz, testing::ValuesIn(scenarios()));

@@ -148,6 +148,21 @@ TEST(RacingMutators, NoneFailsWhileTheLiveDataFits) {
   });
 }
 
+// The collecting thread never waits for a helper to turn up, so this collects until one has.
+TEST(ParallelTracing, TakesUpToTheThreadsAllowedAndCountsExactly) {
+  for (const std::uint32_t allowed : {1, 3}) {
+    const TestHeap heap({"--gc-threads=" + std::to_string(allowed)});
+    const Rooted<Array> array(heap.self(), new_array(heap.self(), 200'000));
+    for (std::size_t i = 0; i < 200'000; ++i) store_new_node(heap.self(), array, i, i);
+    const EventLog log(heap.get());
+    do {
+      heap.collect();
+      ASSERT_LE(log.ends().back().threads, allowed);
+      ASSERT_EQ(tally_type_stats_read(heap.get(), kNode).live_objects, 200'000);
+    } while (log.ends().back().threads < std::min(allowed, 2U));
+  }
+}
+
 // Registers and removes one of each thing that may be registered at any time.
 void register_and_remove(const TestHeap& heap) {
   struct Hooks {

@@ -1,7 +1,5 @@
 #include "gc/fuzz/world.h"
 
-#include <algorithm>
-
 namespace tally::fuzz {
 namespace {
 
@@ -11,7 +9,6 @@ void follow(const tally_gc_event* event, void* data) {
   if (event->event != TALLY_EVENT_COLLECTION_END) return;
   World& world = *static_cast<World*>(data);
   const std::lock_guard lock(world.mutex);
-  world.most_tracing_threads = std::max(world.most_tracing_threads, event->threads);
   world.model.follow_collection(*event);
 }
 

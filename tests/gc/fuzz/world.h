@@ -27,7 +27,6 @@ struct World {
   std::vector<Root*> handles;  // Each has a tally_handle only now and then.
   std::vector<Root*> globals;  // Visited by a root callback.
   std::vector<Root*> chains;   // Globals that hold long lists, linked through word 1.
-  std::uint32_t most_tracing_threads = 0;
 };
 
 // A tally_roots_fn for a std::vector<Root*>.
