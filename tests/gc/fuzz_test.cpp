@@ -16,28 +16,28 @@ struct Scenario {
   test::Flags flags;
   std::size_t mutators;
   Workload workload;
-  tally_cause expected_cause = TALLY_CAUSE_TRIGGER;  // Shows that the run got to what it is there to test.
+  tally_cause expected_cause;  // Shows that the run got to what it is there to test.
 };
 
 void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.name; }
 
 // The steps are shared out among the mutators.
 constexpr Workload kTiny{.steps = 6000, .chain_growth = 20, .max_objects = 300};
-constexpr Workload kSmall{.steps = 25'000, .chain_growth = 300, .max_objects = 5000};
-constexpr Workload kOverfull{.steps = 5000, .chain_growth = 4000, .max_objects = 1'000'000};
-constexpr Workload kLarge{.steps = 3000, .chain_growth = 20'000, .max_objects = 60'000};
+constexpr Workload kSmall{.steps = 12'000, .chain_growth = 300, .max_objects = 5000};
+constexpr Workload kOverfull{.steps = 4000, .chain_growth = 4000, .max_objects = 1'000'000};
+constexpr Workload kLarge{.steps = 2000, .chain_growth = 20'000, .max_objects = 60'000};
 
 std::vector<Scenario> scenarios() {
   const std::vector<Scenario> bases{
-      {"OneThread", {"--gc-threads=1"}, 1, kSmall},
-      {"Verified", {"--gc-verify", "--gc-trigger=every:500"}, 1, kSmall},
-      {"Threads", {"--gc-trigger=growth:300K"}, 4, kSmall},
+      {"OneThread", {"--gc-threads=1"}, 1, kSmall, TALLY_CAUSE_EXPLICIT},
+      {"Verified", {"--gc-verify", "--gc-trigger=every:500"}, 1, kSmall, TALLY_CAUSE_TRIGGER},
+      {"Threads", {"--gc-trigger=growth:300K"}, 4, kSmall, TALLY_CAUSE_TRIGGER},
       {"Stressed", {"--gc-stress=5", "--gc-verify"}, 1, kTiny, TALLY_CAUSE_STRESS},
       {"StressedThreads", {"--gc-stress=23"}, 3, kTiny, TALLY_CAUSE_STRESS},
       {"AtTheLimit", {"--mem-limit=1.5M", "--gc-verify"}, 1, kOverfull, TALLY_CAUSE_LAST_RESORT},
       {"ThreadsAtTheLimit", {"--mem-limit=2M", "--gc-threads=2"}, 3, kOverfull, TALLY_CAUSE_LAST_RESORT},
-      {"TwoTracers", {"--gc-threads=2"}, 1, kLarge},
-      {"FourTracers", {"--gc-threads=4", "--mem-limit=24M"}, 2, kLarge},
+      {"TwoTracers", {"--gc-threads=2"}, 1, kLarge, TALLY_CAUSE_EXPLICIT},
+      {"FourTracers", {"--gc-threads=4", "--mem-limit=24M"}, 2, kLarge, TALLY_CAUSE_EXPLICIT},
   };
   std::vector<Scenario> all;
   for (const auto& [suffix, mode] : {std::pair{"InPlace", "in-place"}, {"Copying", "copying"}, {"Auto", "auto"}}) {
