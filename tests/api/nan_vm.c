@@ -152,8 +152,12 @@ static int count_wrong_results(Vm* vm, bool short_only) {
     double result;
     bool is_long;
   } kPrograms[] = {
-      {"n 100 r s", 5050, false},        {"n 300 r d d s", 4 * 45150, false}, {"n 10 r g 0.5 i g 0.25 i g d s", 111.5, false},
-      {"7 200 r d", -NOT_A_PAIR, false}, {"n 1e9 r", -OUT_OF_MEMORY, true},  {"n 20000 r s", 200010000, true},
+      {"n 100 r s", 5050, false},
+      {"n 300 r d d s", 4 * 45150, false},
+      {"n 10 r g 0.5 i g 0.25 i g d s", 111.5, false},
+      {"7 200 r d", -NOT_A_PAIR, false},
+      {"n 1e9 r", -OUT_OF_MEMORY, true},
+      {"n 20000 r s", 200010000, true},
   };
   int wrong = 0;
   for (int round = 0; round < 3; round++) {
