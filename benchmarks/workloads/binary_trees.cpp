@@ -11,20 +11,9 @@ struct BinaryTrees {
   static constexpr int kDepth = 18;
   static constexpr int kMinDepth = 4;
 
-  struct Node {
-    static constexpr tally_type kType = 1;
-    static constexpr tally_type_info layout() {
-      return {.name = "node", .refs = TALLY_REF(Node, left) | TALLY_REF(Node, right)};
-    }
-    [[gnu::always_inline]] static Node* create(M m) {
-      Node* node = make<Node>(m);
-      node->left = node->right = nullptr;
-      return node;
-    }
-
-    [[no_unique_address]] typename M::Header header;
-    Node *left, *right;
-  };
+  struct Nothing {};
+  using Node = TreeNode<M, Nothing>;
+  static_assert(offsetof(Node, right) + sizeof(Node*) == sizeof(Node));
 
   static std::uint64_t peak_live_bytes(double scale) {
     return tree_nodes(scaled_depth(kDepth, scale) + 1) * sizeof(Node);

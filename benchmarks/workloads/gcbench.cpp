@@ -12,22 +12,10 @@ struct GcBench {
   static constexpr int kStretchDepth = 18;
   static constexpr int kMinDepth = 4;
 
-  struct Node {
-    static constexpr tally_type kType = 1;
-    static constexpr tally_type_info layout() {
-      return {.name = "node", .refs = TALLY_REF(Node, left) | TALLY_REF(Node, right)};
-    }
-    [[gnu::always_inline]] static Node* create(M m) {
-      Node* node = make<Node>(m);
-      node->left = node->right = nullptr;
-      node->weight = 1;
-      return node;
-    }
-
-    [[no_unique_address]] typename M::Header header;
-    Node *left, *right;
-    std::uint64_t weight;
+  struct Data {
+    std::uint64_t weight = 1;
   };
+  using Node = TreeNode<M, Data>;
   using Numbers = Blob<M, 2>;
 
   static std::uint64_t peak_live_bytes(double scale) {
@@ -58,7 +46,7 @@ struct GcBench {
     Node* tree = build(m, depth);
     std::uint64_t weight = 0;
     for (const Node* node = tree; node != nullptr; node = weight % 2 == 0 ? node->left : node->right) {
-      weight += node->weight;
+      weight += node->data.weight;
     }
     release_tree(m, tree);
     return weight;

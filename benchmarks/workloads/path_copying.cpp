@@ -11,17 +11,10 @@ struct PathCopying {
   static constexpr int kDepth = 20;
   static constexpr std::size_t kUpdates = 1'000'000;
 
-  struct Node {
-    static constexpr tally_type kType = 1;
-    static constexpr tally_type_info layout() {
-      return {.name = "node", .refs = TALLY_REF(Node, left) | TALLY_REF(Node, right)};
-    }
-    [[gnu::always_inline]] static Node* create(M m) { return make<Node, Fill::kZeroed>(m); }
-
-    [[no_unique_address]] typename M::Header header;
-    Node *left, *right;
-    std::uint64_t total;  // Of the values in this subtree.
+  struct Data {
+    std::uint64_t total = 0;  // Of the values in this subtree.
   };
+  using Node = TreeNode<M, Data>;
 
   static std::uint64_t peak_live_bytes(double scale) { return tree_nodes(scaled_depth(kDepth, scale)) * sizeof(Node); }
 
@@ -34,13 +27,13 @@ struct PathCopying {
     Node* copy = make<Node>(m);
     copy->left = goes_left ? child : node->left;
     copy->right = goes_left ? node->right : child;
-    copy->total = node->total + amount;
+    copy->data.total = node->data.total + amount;
     m.release(node);
     return copy;
   }
 
   static std::uint64_t digest(const Node* node) {
-    return node == nullptr ? 0 : node->total + 3 * digest(node->left) + 5 * digest(node->right);
+    return node == nullptr ? 0 : node->data.total + 3 * digest(node->left) + 5 * digest(node->right);
   }
 
   static std::uint64_t run(M m, double scale) {

@@ -1,9 +1,28 @@
-// Complete binary trees of any node type with `left`, `right` and a `create` that makes a leaf.
+// Complete binary trees.
 #pragma once
 
 #include "workloads/toolkit.h"
 
 namespace tally::bench {
+
+template <Mutator M, class Data>
+struct TreeNode {
+  static constexpr tally_type kType = 1;
+  static constexpr tally_type_info layout() {
+    return {.name = "node", .refs = TALLY_REF(TreeNode, left) | TALLY_REF(TreeNode, right)};
+  }
+  // A leaf.
+  [[gnu::always_inline]] static TreeNode* create(M m) {
+    auto* node = make<TreeNode>(m);
+    node->left = node->right = nullptr;
+    node->data = {};
+    return node;
+  }
+
+  [[no_unique_address]] typename M::Header header;
+  TreeNode *left, *right;
+  [[no_unique_address]] Data data;
+};
 
 constexpr std::uint64_t tree_nodes(int depth) { return (std::uint64_t{2} << depth) - 1; }
 
