@@ -24,11 +24,11 @@ class Census {
            });
   }
 
-  [[gnu::always_inline]] void add(tally_type type, std::size_t bytes) noexcept {
+  [[gnu::always_inline]] void add(tally_type type, Count kept) noexcept {
     Count& count = by_type_[type];
     if (count.objects == 0) [[unlikely]]
       seen_[seen_count_++] = type;
-    count += Count::one(bytes);
+    count += kept;
   }
 
   // Hands over the counts and zeroes them, in a time that depends only on the types that were seen.

@@ -78,21 +78,33 @@ class CallbackVisitor : public tally_visitor {
 // The three parts of the one walk over an object's slots. A hot loop calls the first itself, so that its visitor stays
 // in registers, and leaves the others to a function of their own.
 
-template <SlotVisitor Visitor>
-[[gnu::always_inline]] inline void visit_bitmap_slots(Address object, std::size_t words, const Layout& layout,
-                                                      const Decoder& decoder, Visitor& visitor) {
-  auto* const slots = object.as<tally_word>();
-  const std::uint64_t present = Bits::low_mask(words);
-  const std::uint64_t values = layout.values & present;
-  for (std::uint64_t left = layout.refs & present; left != 0; left &= left - 1) {
-    tally_word* slot = slots + std::countr_zero(left);
-    visitor(Edge{slot, {*slot}});
+// The slots among the first words of an object of some type and size.
+struct SlotBitmaps {
+  SlotBitmaps() = default;
+  SlotBitmaps(const Layout& layout, std::size_t words)
+      : refs(layout.refs & Bits::low_mask(words)), values(layout.values & Bits::low_mask(words)) {}
+
+  [[gnu::always_inline]] void visit_refs(Address object, SlotVisitor auto& visitor) const {
+    for (std::uint64_t left = refs; left != 0; left &= left - 1) {
+      tally_word* slot = first_slot(object, left);
+      visitor(Edge{slot, {*slot}});
+    }
   }
-  for (std::uint64_t left = values; left != 0; left &= left - 1) {
-    tally_word* slot = slots + std::countr_zero(left);
-    visitor(Edge{slot, {tally_impl_decode(&decoder, *slot)}});
+
+  [[gnu::always_inline]] void visit_values(Address object, const Decoder& decoder, SlotVisitor auto& visitor) const {
+    for (std::uint64_t left = values; left != 0; left &= left - 1) {
+      tally_word* slot = first_slot(object, left);
+      visitor(Edge{slot, {tally_impl_decode(&decoder, *slot)}});
+    }
   }
-}
+
+  static tally_word* first_slot(Address object, std::uint64_t bits) {
+    return object.as<tally_word>() + static_cast<unsigned>(__builtin_ctzll(bits));
+  }
+
+  std::uint64_t refs = 0;
+  std::uint64_t values = 0;
+};
 
 // Visits the part of the tail that is in `words` and beyond the bitmaps.
 template <SlotVisitor Visitor>
@@ -116,7 +128,9 @@ inline bool has_slots_beyond_bitmaps(std::size_t words, const Layout& layout) {
 template <SlotVisitor Visitor>
 [[gnu::always_inline]] inline void for_each_slot(Address object, std::size_t words, const Layout& layout,
                                                  const Decoder& decoder, Visitor& visitor) {
-  visit_bitmap_slots(object, words, layout, decoder, visitor);
+  const SlotBitmaps bitmaps(layout, words);
+  bitmaps.visit_refs(object, visitor);
+  bitmaps.visit_values(object, decoder, visitor);
   if (!has_slots_beyond_bitmaps(words, layout)) [[likely]]
     return;
   visit_tail_slots(object, {0, words}, layout, decoder, visitor);

@@ -15,13 +15,45 @@ constexpr std::size_t kCallHelpersAfter = 8 * kBatchObjects;
 constexpr std::size_t kLeastToShare = 4;
 // Objects between their prefetch and their use. Enough to cover a miss to memory.
 constexpr std::size_t kPrefetchDepth = 32;
+// The fields that follow a header are often in the next cache line.
+constexpr std::size_t kPrefetchReach = 32;
+
+// A row of objects with the same header, as most structures are made of. Working this out once saves the marker a third
+// of its instructions, and takes the type table out of the chain of loads that leads from one object to the next.
+struct Streak {
+  Streak() = default;
+  Streak(Header first, const Layout* layouts) noexcept
+      : header(first),
+        words(first.small_bytes() / kWordBytes),
+        extent(Bits::low_mask(words)),
+        layout(&layouts[first.type()]),
+        slots(*layout, words),
+        is_plain(slots.values == 0 && !has_slots_beyond_bitmaps(words, *layout)) {}
+
+  [[gnu::always_inline]] void add_to(Census& census) const noexcept {
+    if (objects == 0) return;
+    const Count count{objects * words * kWordBytes, objects};
+    census.add(header.type(), count);
+    if (header.has(Header::kNonMovable)) census.non_movable += count;
+    if (!header.has(Header::kOld)) census.promoted_bytes += count.bytes;
+  }
+
+  Header header{0};
+  std::size_t words = 0;
+  std::uint64_t extent = 0;  // A bit for each word.
+  const Layout* layout = nullptr;
+  SlotBitmaps slots;
+  bool is_plain = false;
+  std::uint64_t objects = 0;
+};
 
 // Sets the marks of the whole object. False if another tracer was first.
 // Relaxed: the marks only pick a winner. Objects do not change under the marker, but for the winner's own header.
 template <bool kConcurrent>
 [[gnu::always_inline]] inline bool try_claim(std::uint64_t* word, std::uint64_t seen, std::size_t shift,
-                                             std::size_t words) {
-  const std::uint64_t mask = Bits::low_mask(words) << shift;
+                                             const Streak& object) {
+  const std::uint64_t mask = object.extent << shift;
+  const std::size_t words = object.words;
   if constexpr (kConcurrent) {
     while (!std::atomic_ref(*word).compare_exchange_weak(seen, seen | mask, std::memory_order_relaxed)) {
       if ((seen >> shift & 1) != 0) return false;
@@ -143,69 +175,65 @@ std::size_t Marker::mark_batch(Tracer& tracer) noexcept {
   const Layout* const layouts = heap_.types.layouts();
   Address* const bottom = tracer.bottom();
   Address* top = tracer.top;
-  std::uint64_t promoted_bytes = 0;
 
   std::array<Address, kPrefetchDepth> queue;
   std::size_t queued = 0;
   std::size_t taken = 0;
-  std::size_t batch_end = kBatchObjects;
-
-  const auto end_batch_if_shared = [&] {
-    if (tracer.concurrent != kConcurrent) batch_end = 0;
-  };
+  Streak streak;
   const auto push = [&](Edge edge) {
-    const ChunkKind kind = chunk_kind(chunks, edge.target);
-    if (kind < least_traced) return;
-    if (kind != ChunkKind::kPages) [[likely]] {
-      *top++ = edge.target;
-    } else {
-      tracer.keep_humongous(edge.target);
-      end_batch_if_shared();
-    }
+    if (edge.target) *top++ = edge.target;
   };
 
-  while (taken < batch_end && top <= nearly_full) {
-    while (queued - taken < kPrefetchDepth && top != bottom) {
+  while (taken < kBatchObjects && top <= nearly_full) {
+    if (top != bottom) {
       const Address next = *--top;
+      const ChunkKind kind = chunk_kind(chunks, next);
+      if (kind < least_traced) continue;
+      if (kind == ChunkKind::kPages) [[unlikely]] {
+        tracer.keep_humongous(next);
+        if (tracer.concurrent != kConcurrent) break;
+        continue;
+      }
       __builtin_prefetch(next.as());
+      __builtin_prefetch((next + kPrefetchReach).as());
       __builtin_prefetch(&chunk_marks(next).word_of(chunk_bit(next)), 1);
       queue[queued++ % kPrefetchDepth] = next;
+      if (queued - taken < kPrefetchDepth) continue;
+    } else if (taken == queued) {
+      break;
     }
-    if (taken == queued) break;
     const Address object = queue[taken++ % kPrefetchDepth];
 
     std::uint64_t* const mark_word = &chunk_marks(object).word_of(chunk_bit(object));
     const std::size_t shift = chunk_bit(object) % Bits::kPerWord;
     const std::uint64_t marks = std::atomic_ref(*mark_word).load(std::memory_order_relaxed);
     if ((marks >> shift & 1) != 0) continue;
-    // Field by field: a rival may be setting the flags.
-    auto& header = *object.as<tally_header>();
-    const std::size_t bytes = header.impl_size;
-    const std::size_t words = bytes / kWordBytes;
-    if (!try_claim<kConcurrent>(mark_word, marks, shift, words)) continue;
-
-    const Layout& layout = layouts[header.type];
-    tracer.census.add(header.type, bytes);
-    const std::uint8_t flags = header.impl_bits;
-    if ((flags & Header::kNonMovable) != 0) [[unlikely]]
-      tracer.census.non_movable += Count::one(bytes);
-    if ((flags & Header::kOld) == 0) {
-      header.impl_bits = flags | layout.old_flags;
-      promoted_bytes += bytes;
+    // Relaxed, with the store below: only a tracer that is about to lose the claim can see the flags change.
+    const Header header{__atomic_load_n(object.as<tally_word>(), __ATOMIC_RELAXED)};
+    if (header.bits != streak.header.bits) {
+      streak.add_to(tracer.census);
+      streak = Streak(header, layouts);
+    }
+    if (!try_claim<kConcurrent>(mark_word, marks, shift, streak)) continue;
+    ++streak.objects;
+    if (!header.has(Header::kOld)) {
+      __atomic_store_n(&object.as<tally_header>()->impl_bits, header.bits | streak.layout->old_flags, __ATOMIC_RELAXED);
     }
 
-    visit_bitmap_slots(object, words, layout, decoder, push);
-    if (has_slots_beyond_bitmaps(words, layout)) [[unlikely]] {
+    streak.slots.visit_refs(object, push);
+    if (streak.is_plain) continue;
+    streak.slots.visit_values(object, decoder, push);
+    if (has_slots_beyond_bitmaps(streak.words, *streak.layout)) [[unlikely]] {
       tracer.top = top;
-      push_slots_beyond_bitmaps(tracer, object, words, layout);
+      push_slots_beyond_bitmaps(tracer, object, streak.words, *streak.layout);
       top = tracer.top;
-      end_batch_if_shared();
+      if (tracer.concurrent != kConcurrent) break;
     }
   }
 
+  streak.add_to(tracer.census);
   tracer.top = top;
   while (queued != taken) tracer.push(queue[--queued % kPrefetchDepth]);
-  tracer.census.promoted_bytes += promoted_bytes;
   return taken;
 }
 

@@ -29,7 +29,7 @@ Scavenger::Scavenger(HeapState& heap, SharedWork& work, Tracer& tracer, CopySpac
   const Layout& layout = layouts_[header.type()];
   move_object(edge.target, copy, header.with(layout.old_flags));
   edge.redirect(copy);
-  tracer_.census.add(header.type(), bytes);
+  tracer_.census.add(header.type(), Count::one(bytes));
   moved_ += Count::one(bytes);
   if (layout.has_slots) tracer_.push(copy);
 }
@@ -41,7 +41,7 @@ void Scavenger::keep_in_place(Address object) noexcept {
   const std::size_t bytes = header.small_bytes();
   header.with(layout.old_flags).write_to(object);
   chunk_marks(object).set(chunk_bit(object), chunk_bit(object) + bytes / kWordBytes);
-  tracer_.census.add(header.type(), bytes);
+  tracer_.census.add(header.type(), Count::one(bytes));
   tracer_.census.promoted_bytes += bytes;
   if (header.has(Header::kNonMovable)) tracer_.census.non_movable += Count::one(bytes);
   if (layout.has_slots) tracer_.push(object);

@@ -1,6 +1,21 @@
 #include "gc/tracer.h"
 
+#include <algorithm>
+
 namespace tally {
+
+void Tracer::give_away_half() noexcept {
+  const tally_impl_chunk_map chunks = heap_.spaces.chunk_map().view();
+  Address* const middle = bottom() + (depth() + 1) / 2;
+  Address* const small_end = std::remove_if(bottom(), middle, [&](Address entry) {
+    const ChunkKind kind = chunk_kind(chunks, entry);
+    if (kind == ChunkKind::kPages) keep_humongous(entry);
+    return kind == ChunkKind::kPages || kind == ChunkKind::kOutside;
+  });
+  work_.add({bottom(), small_end}, concurrent);
+  top = std::copy(middle, top, bottom());
+  if (has_company) concurrent = true;
+}
 
 void Tracer::keep_humongous(Address object) noexcept {
   Humongous& humongous = Humongous::of(object);
@@ -14,7 +29,7 @@ void Tracer::keep_humongous(Address object) noexcept {
     object.as<tally_header>()->impl_bits |= layout.old_flags;
     census.promoted_bytes += humongous.bytes;
   }
-  census.add(header.type(), humongous.bytes);
+  census.add(header.type(), Count::one(humongous.bytes));
   census.humongous += Count::one(humongous.bytes);
   if (!layout.has_slots) return;
   work_.add(humongous, layout.tail_word != 0 ? humongous.bytes / kWordBytes : Layout::kBitmapWords);

@@ -12,7 +12,7 @@
 namespace tally {
 
 // One thread's means of tracing: a stack of fixed size that overflows into the shared work, and a census.
-// The marker and the scavenger both trace with it.
+// The marker and the scavenger both trace with it. An entry may be any address that a slot refers to.
 class alignas(kCacheLineBytes) Tracer {
  public:
   // Room for a slice, and as much again for what it leads to.
@@ -32,12 +32,7 @@ class alignas(kCacheLineBytes) Tracer {
   }
 
   // The older half, which is nearer the roots and so tends to lead to more.
-  void give_away_half() noexcept {
-    const std::size_t count = (depth() + 1) / 2;
-    work_.add({bottom(), count}, concurrent);
-    top = std::copy(bottom() + count, top, bottom());
-    if (has_company) concurrent = true;
-  }
+  void give_away_half() noexcept;
 
   // Marks and counts a humongous object, unless that has been done, and shares out its slots.
   void keep_humongous(Address object) noexcept;
