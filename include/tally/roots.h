@@ -19,7 +19,8 @@ typedef struct tally_root {
 #pragma GCC diagnostic ignored "-Wdangling-pointer"
 #endif
 TALLY_INLINE void tally_impl_root_push(tally_mutator* self, tally_root* root, uintptr_t slot) {
-  root->impl_below = self->impl_roots;
+  /* Volatile keeps g++ from merging the two stores in a vector register, which puts its latency on every pop. */
+  *(tally_root* volatile*)&root->impl_below = self->impl_roots;
   root->impl_slot = slot;
   self->impl_roots = root;
 }

@@ -2,22 +2,22 @@
 
 namespace tally {
 
-Address CopySpace::try_allocate_in_new_region(std::size_t bytes, Draw draw) noexcept {
+Address CopySpace::try_allocate_in_new_region(std::size_t bytes, Contents contents, Draw draw) noexcept {
   if (bytes >= smallest_refused_) return {};
-  Region* region = spaces_.try_take_for_copies(bytes, draw);
+  Region* region = spaces_.try_take_for_copies(bytes, contents, draw);
   if (region == nullptr) {
     smallest_refused_ = bytes;
     return {};
   }
   region->received_copies = true;
   taken_.push_front(*region);
-  return holes_.allocate_in(*region, bytes);
+  return holes(contents).allocate_in(*region, bytes);
 }
 
 bool CopySpace::finish() noexcept {
-  holes_.seal();
+  for (HoleAllocator& allocator : holes_) allocator.seal();
   taken_.drain([&](Region& region) {
-    if (holes_.holds(region)) {
+    if (holes(region.contents).holds(region)) {
       taken_.push_front(region);
     } else {
       region.measure();
@@ -28,7 +28,7 @@ bool CopySpace::finish() noexcept {
 }
 
 void CopySpace::finish_and_reset() noexcept {
-  holes_.reset();
+  for (HoleAllocator& allocator : holes_) allocator.reset();
   finish();
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+
 #include "base/linked_list.h"
+#include "gc/layout.h"
 #include "mem/hole_allocator.h"
 #include "mem/spaces.h"
 
@@ -13,9 +16,10 @@ class CopySpace {
   explicit CopySpace(Spaces& spaces) noexcept : spaces_(spaces) {}
 
   // Null when there is no room: the object then stays where it is.
-  [[nodiscard]] Address try_allocate(std::size_t bytes, Draw draw) noexcept {
-    const Address copy = holes_.try_allocate(bytes);
-    return copy ? copy : try_allocate_in_new_region(bytes, draw);
+  [[nodiscard]] Address try_allocate(std::size_t bytes, const Layout& layout, Draw draw) noexcept {
+    const Contents contents = !layout.has_slots && bytes > kLargestBoxBytes ? Contents::kBulk : Contents::kLinks;
+    const Address copy = holes(contents).try_allocate(bytes);
+    return copy ? copy : try_allocate_in_new_region(bytes, contents, draw);
   }
 
   // Marks the copies, and files the regions that it has finished with. True if some copy found no room.
@@ -24,10 +28,15 @@ class CopySpace {
   void finish_and_reset() noexcept;
 
  private:
-  Address try_allocate_in_new_region(std::size_t bytes, Draw draw) noexcept;
+  // Data this small, such as a boxed number, is best kept beside the object that holds it.
+  static constexpr std::size_t kLargestBoxBytes = 48;
+
+  HoleAllocator& holes(Contents contents) noexcept { return holes_[static_cast<std::size_t>(contents)]; }
+  Address try_allocate_in_new_region(std::size_t bytes, Contents contents, Draw draw) noexcept;
 
   Spaces& spaces_;
-  HoleAllocator holes_{HoleAllocator::Owner::kCollector};
+  std::array<HoleAllocator, 2> holes_{HoleAllocator(HoleAllocator::Owner::kCollector),
+                                      HoleAllocator(HoleAllocator::Owner::kCollector)};
   LinkedList<Region> taken_;
   std::size_t smallest_refused_ = SIZE_MAX;
 };

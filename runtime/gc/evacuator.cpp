@@ -98,7 +98,7 @@ void Evacuator::move_out(Region& region) noexcept {
   const Bits marks = region.marks();
   for_each_old_object(region, [&](Address object, Header header) {
     const std::size_t bytes = header.small_bytes();
-    const Address copy = copies_.try_allocate(bytes, Draw::kReserve);
+    const Address copy = copies_.try_allocate(bytes, heap_.types.layouts()[header.type()], Draw::kReserve);
     if (!copy) return;
     move_object(object, copy, header);
     marks.clear(region.word_index(object), region.word_index(object + bytes));

@@ -20,6 +20,9 @@ constexpr std::uint64_t kLeastRoom = 4 * kMiB;
 constexpr std::uint64_t kBytesPerSlot = 16;
 // The nursery grows when a collection's work is above this share of it, and shrinks when it is below a quarter of that.
 constexpr double kCostlyShare = 1.0 / 32;
+// A large young collection that keeps more than this was futile. Each full one then fades that memory by a factor.
+constexpr double kFutileShare = 0.85;
+constexpr double kFading = 0.85;
 
 double share(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
@@ -82,12 +85,14 @@ tally_collect_kind Pacer::kind_for(const tally_trigger_info& now) const noexcept
 void Pacer::record(const Outcome& outcome, bool copying) noexcept {
   const double survived = share(outcome.promoted_bytes, outcome.young_bytes);
   if (outcome.full) {
-    // A young collection may keep more than a full one did, so a high estimate fades rather than drops. So does the
-    // target, unless the VM asked: the live size may be at the bottom of a swing.
-    survival_ = std::max(survived, survival_ * 0.9);
+    // Dead old objects may be why a young collection kept nearly everything. A full one cannot tell, so that memory
+    // fades rather than drops. So does the target, unless the VM asked: the live size may be at the bottom of a swing.
+    futile_survival_ *= kFading;
+    survival_ = std::max(survived, futile_survival_);
     wanted_ = std::max(target_for(outcome.footprint_bytes), outcome.requested ? 0 : wanted_ - wanted_ / 8);
   } else {
     survival_ = survived;
+    futile_survival_ = survived > kFutileShare && outcome.young_bytes > target_ / 8 ? survived : 0;
     resize_nursery(outcome, copying);
   }
   target_ = std::min(wanted_, outcome.capacity_bytes);

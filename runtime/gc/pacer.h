@@ -74,6 +74,7 @@ class Pacer {
   std::uint64_t target_;
   std::uint64_t nursery_ = kLeastNurseryBytes;
   double survival_ = 0;  // The share of the young bytes that a young collection is expected to keep.
+  double futile_survival_ = 0;
   bool full_is_due_ = false;
 };
 

@@ -21,12 +21,12 @@ Scavenger::Scavenger(HeapState& heap, SharedWork& work, Tracer& tracer, CopySpac
     return;
   }
   const std::size_t bytes = header.small_bytes();
+  const Layout& layout = layouts_[header.type()];
   const bool movable = bytes != 0 && !header.has(Header::kNonMovable);
-  const Address copy = movable ? copies_.try_allocate(bytes, Draw::kOrdinary) : Address{};
+  const Address copy = movable ? copies_.try_allocate(bytes, layout, Draw::kOrdinary) : Address{};
   if (!copy) [[unlikely]]
     return keep_in_place(edge.target);
 
-  const Layout& layout = layouts_[header.type()];
   move_object(edge.target, copy, header.with(layout.old_flags));
   edge.redirect(copy);
   tracer_.census.add(header.type(), Count::one(bytes));

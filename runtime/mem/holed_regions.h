@@ -34,6 +34,13 @@ class HoledRegions {
     return nullptr;
   }
 
+  // Rounded down to a power of two. Zero if there is no region.
+  [[nodiscard]] std::size_t longest_fit() const noexcept {
+    for (std::size_t list = lists_.size(); list-- > 0;) {
+      if (!lists_[list].empty()) return std::size_t{1} << list;
+    }
+    return 0;
+  }
   [[nodiscard]] std::uint64_t free_bytes() const noexcept { return free_bytes_; }
 
  private:

@@ -38,6 +38,10 @@ inline Bits chunk_logged_bits(Address address) {
 }
 inline std::size_t chunk_bit(Address address) { return address.offset_in(kChunkBytes) / kWordBytes; }
 
+// What the collector copies into a region. Keeping bulk data apart packs the objects that the mutator and the marker
+// follow links through into a fraction of the cache lines and pages.
+enum class Contents : std::uint8_t { kLinks, kBulk };
+
 struct alignas(kCacheLineBytes) Region {
   enum class State : std::uint8_t { kUncommitted, kCached, kInUse };
 
@@ -56,6 +60,7 @@ struct alignas(kCacheLineBytes) Region {
 
   tally_space space = TALLY_SPACE_OBJECT;
   State state = State::kUncommitted;
+  Contents contents = Contents::kLinks;
   std::atomic<bool> pending = false;  // On the tracers' shared list.
   bool evacuating = false;
   bool received_copies = false;  // In this collection.

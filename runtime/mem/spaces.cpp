@@ -30,21 +30,34 @@ Region* Spaces::try_claim(tally_space space, std::size_t bytes, RegionWish wish,
 }
 
 Region* Spaces::try_find(tally_space space, std::size_t bytes, RegionWish wish, const void* user) noexcept {
-  HoledRegions& holes = holed(space);
-  Region* region = nullptr;
   if (space == TALLY_SPACE_NON_MOVABLE) {
-    region = holes.take_tightest(bytes);  // Nothing else will ever fill these holes.
-  } else if (wish == RegionWish::kRoomy) {
-    const bool would_outgrow = regions_.cached_bytes() == 0 && committed_bytes() >= soft_limit_;
-    region = holes.take_roomiest(would_outgrow ? bytes : std::max(bytes, kRoomyHoleBytes));
+    Region* region = holed_non_movables_.take_tightest(bytes);  // Nothing else will ever fill these holes.
+    return region != nullptr ? region : try_take_empty(space, Draw::kOrdinary, user);
   }
+  Region* region = nullptr;
+  if (wish == RegionWish::kRoomy)
+    region = try_take_roomiest(would_outgrow() ? bytes : std::max(bytes, kRoomyHoleBytes));
   if (region == nullptr) region = try_take_empty(space, Draw::kOrdinary, user);
-  return region != nullptr ? region : holes.take_roomiest(bytes);
+  return region != nullptr ? region : try_take_roomiest(bytes);
 }
 
-Region* Spaces::try_take_for_copies(std::size_t bytes, Draw draw) noexcept {
-  Region* region = holed_objects_.take_tightest(bytes);
-  return region != nullptr ? region : try_take_empty(TALLY_SPACE_OBJECT, draw, nullptr);
+Region* Spaces::try_take_roomiest(std::size_t bytes) noexcept {
+  const bool links_first = holed_links_.longest_fit() >= holed_bulk_.longest_fit();
+  Region* region = (links_first ? holed_links_ : holed_bulk_).take_roomiest(bytes);
+  return region != nullptr ? region : (links_first ? holed_bulk_ : holed_links_).take_roomiest(bytes);
+}
+
+// Taking an empty region would take the spaces past the size that they are meant to have.
+bool Spaces::would_outgrow() const noexcept { return regions_.cached_bytes() == 0 && committed_bytes() >= soft_limit_; }
+
+Region* Spaces::try_take_for_copies(std::size_t bytes, Contents contents, Draw draw) noexcept {
+  HoledRegions& unlike = holed(contents == Contents::kLinks ? Contents::kBulk : Contents::kLinks);
+  Region* region = holed(contents).take_tightest(bytes);
+  if (region == nullptr && would_outgrow()) region = unlike.take_roomiest(bytes);
+  if (region == nullptr) region = try_take_empty(TALLY_SPACE_OBJECT, draw, nullptr);
+  if (region == nullptr) region = unlike.take_roomiest(bytes);
+  if (region != nullptr) region->contents = contents;
+  return region;
 }
 
 Region* Spaces::try_take_empty(tally_space space, Draw draw, const void* user) noexcept {
@@ -115,13 +128,13 @@ void Spaces::file(Region& region) noexcept {
   if (region.live_bytes == 0) {
     regions_.give_back(region);
   } else {
-    holed(region.space).file(region);
+    (region.space == TALLY_SPACE_OBJECT ? holed(region.contents) : holed_non_movables_).file(region);
   }
 }
 
 void Spaces::unfile_all() noexcept {
   young_regions_ = {};
-  holed_objects_ = holed_non_movables_ = {};
+  holed_links_ = holed_bulk_ = holed_non_movables_ = {};
 }
 
 std::uint64_t Spaces::committed_bytes() const noexcept {

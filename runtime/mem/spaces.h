@@ -42,7 +42,7 @@ class Spaces final : public MemoryCache {
   // The rest is for a stopped world.
 
   // A region of the `object` space to copy into. Null at the limit.
-  [[nodiscard]] Region* try_take_for_copies(std::size_t bytes, Draw draw) noexcept;
+  [[nodiscard]] Region* try_take_for_copies(std::size_t bytes, Contents contents, Draw draw) noexcept;
   // Makes a measured region that is on no list available again.
   void file(Region& region) noexcept;
   // Empties every list of regions in use, for a sweep that will file them all afresh.
@@ -58,7 +58,9 @@ class Spaces final : public MemoryCache {
   // What the spaces could hold if they took all that is left of the limit.
   [[nodiscard]] std::uint64_t capacity_bytes() const noexcept;
   // What copies could still be put in, counting holes of any size.
-  [[nodiscard]] std::uint64_t object_hole_bytes() const noexcept { return holed_objects_.free_bytes(); }
+  [[nodiscard]] std::uint64_t object_hole_bytes() const noexcept {
+    return holed_links_.free_bytes() + holed_bulk_.free_bytes();
+  }
 
   [[nodiscard]] RegionPool& regions() noexcept { return regions_; }
   // The regions that mutators have claimed since the last collection.
@@ -73,9 +75,11 @@ class Spaces final : public MemoryCache {
   }
 
  private:
-  [[nodiscard]] HoledRegions& holed(tally_space space) noexcept {
-    return space == TALLY_SPACE_OBJECT ? holed_objects_ : holed_non_movables_;
+  [[nodiscard]] HoledRegions& holed(Contents contents) noexcept {
+    return contents == Contents::kLinks ? holed_links_ : holed_bulk_;
   }
+  [[nodiscard]] Region* try_take_roomiest(std::size_t bytes) noexcept;
+  [[nodiscard]] bool would_outgrow() const noexcept;
   [[nodiscard]] Region* try_find(tally_space space, std::size_t bytes, RegionWish wish, const void* user) noexcept;
   [[nodiscard]] Region* try_take_empty(tally_space space, Draw draw, const void* user) noexcept;
   [[nodiscard]] PagePool::Allocation try_take_pages(std::size_t bytes) noexcept;
@@ -92,7 +96,7 @@ class Spaces final : public MemoryCache {
   LinkedList<Region> young_regions_;
   std::uint64_t soft_limit_ = 0;
   bool poisons_ = false;
-  HoledRegions holed_objects_, holed_non_movables_;
+  HoledRegions holed_links_, holed_bulk_, holed_non_movables_;
   LinkedList<Humongous> young_humongous_, old_humongous_;
 };
 
