@@ -61,8 +61,8 @@ TALLY_INLINE size_t tally_array_size(size_t fixed, size_t count, size_t each) {
 /* A zeroed object whose address holds for life. */
 TALLY_API void* tally_alloc_non_movable(tally_mutator* self, tally_type type, size_t size);
 
-/* A new object with the type, VM bits and contents of `object`, cut or padded with zeros to `size`, and non-movable if
- * `object` was allocated so. `object` needs no root during the call, and is not changed. */
+/* A new object with the type, VM bits and contents of `object`, cut or padded with zeros to `size` rounded up to 8, and
+ * non-movable if `object` was allocated so. `object` needs no root during the call, and is not changed. */
 TALLY_API void* tally_resize(tally_mutator* self, void* object, size_t size);
 
 #endif

@@ -28,7 +28,7 @@ typedef struct tally_trigger_info {
 typedef tally_collect_kind (*tally_trigger_fn)(const tally_trigger_info* info, void* data);
 
 /* Replaces the trigger that `--gc-trigger` chose; null restores it. Whatever the trigger says, a heap collects before
- * it fails an allocation. Never collects. */
+ * it fails an allocation. Other mutators may be running the old one until their next safepoint. Never collects. */
 TALLY_API void tally_trigger_set(tally_heap* heap, tally_trigger_fn trigger, void* data);
 
 typedef enum tally_cause {

@@ -16,8 +16,8 @@ TALLY_INLINE tally_status tally_heap_create(const tally_options* options, tally_
  * thread may be inside a call on this heap, or make one later. Accepts null. Never collects. */
 TALLY_API void tally_heap_destroy(tally_heap* heap);
 
-/* Lets allocation use the last 256 KiB of the limit, so that a VM can build and raise its own out-of-memory error.
- * The reserve is held back again once a full collection has made room. Never collects. */
+/* Lets allocation use the last 256 KiB of the limit (an eighth of one under 2 MiB), so that a VM can build and raise
+ * its own out-of-memory error. The reserve is held back again once a full collection has made room. Never collects. */
 TALLY_API void tally_open_reserve(tally_heap* heap);
 
 #endif

@@ -13,13 +13,21 @@ typedef struct tally_impl_chunk_map {
   uintptr_t first, count;
 } tally_impl_chunk_map;
 
+#define TALLY_IMPL_CHUNK_ALL_OLD 1u
+
+TALLY_INLINE unsigned tally_impl_chunk_kind(const tally_impl_chunk_map* map, uintptr_t address) {
+  uintptr_t index = (address >> TALLY_IMPL_CHUNK_SHIFT) - map->first;
+  /* Relaxed: an entry changes before the first object that it matters to exists, or else with the world stopped. */
+  return TALLY_IMPL_LIKELY(index < map->count) ? __atomic_load_n(&map->kinds[index], __ATOMIC_RELAXED) : 0;
+}
+
 /* The part of a mutator that the inline paths use. All of it is private. */
 struct tally_mutator {
   uint64_t impl_cursor; /* The next address in the high 48 bits; the buffer's object count in the low 16. */
   uint64_t impl_limit;  /* The highest cursor allowed. Lowered to send allocation to the slow path. */
   struct tally_root* impl_roots;
   uint32_t impl_stop_requested;
-  tally_impl_chunk_map impl_chunks; /* May lack the newest chunks, which then take the slow path. */
+  tally_impl_chunk_map impl_chunks; /* May be outgrown, and then all zeros: the slow path renews it. */
   tally_impl_decoder impl_decoder;
 };
 
@@ -27,7 +35,9 @@ struct tally_mutator {
  * A thread that is a mutator of several heaps must have left all but one of them. May collect. */
 TALLY_API tally_mutator* tally_attach(tally_heap* heap);
 
-/* Drops the mutator and its scoped roots; its counts stay in the books. Thread exit does the same. May collect. */
+/* Drops the mutator and its scoped roots; its counts stay in the books. Thread exit does the same, but a thread that
+ * has left must not exit with scoped roots or a stack callback in place: a collection could read them first. May
+ * collect. */
 TALLY_API void tally_detach(tally_mutator* self);
 
 /* Never collects. */

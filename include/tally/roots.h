@@ -58,6 +58,7 @@ TALLY_API tally_handle* tally_handle_new(tally_mutator* self, const void* ref);
 TALLY_API tally_handle* tally_handle_new_value(tally_mutator* self, uint64_t value);
 /* Accepts null. */
 TALLY_API void tally_handle_free(tally_mutator* self, tally_handle* handle);
+/* Threads may race to set a handle, if they all give refs or all give values. */
 TALLY_API void tally_handle_set(tally_mutator* self, tally_handle* handle, const void* ref);
 TALLY_API void tally_handle_set_value(tally_mutator* self, tally_handle* handle, uint64_t value);
 

@@ -15,28 +15,27 @@ TALLY_INLINE bool tally_impl_is_old(const void* object) {
   return (((const tally_header*)object)->impl_bits & TALLY_IMPL_OLD_BIT) != 0;
 }
 
-/* The barrier for an old `object`. It reads the target's header only once the map shows that there is one. */
+/* The barrier. It reads no header unless the target's chunk may have young objects: a header is often a cache miss that
+ * the VM would not have had. And it reads the target's only once the map shows that there is one. */
 TALLY_INLINE void tally_impl_barrier(tally_mutator* self, void* object, void* slot, uintptr_t target, bool encoded) {
-  if (target == 0) return;
-  uintptr_t chunk = (target >> TALLY_IMPL_CHUNK_SHIFT) - self->impl_chunks.first;
-  /* Relaxed: the entry was written before any object in that chunk existed. */
-  if (chunk < self->impl_chunks.count && __atomic_load_n(&self->impl_chunks.kinds[chunk], __ATOMIC_RELAXED) != 0 &&
-      tally_impl_is_old((const void*)target)) {
-    return;
-  }
+  unsigned kind = tally_impl_chunk_kind(&self->impl_chunks, target);
+  if (kind == TALLY_IMPL_CHUNK_ALL_OLD || !tally_impl_is_old(object)) return;
+  if (kind != 0 && tally_impl_is_old((const void*)target)) return;
   tally_impl_remember(self, object, slot, target, encoded);
 }
 
 /* Release: a thread that finds the reference with `tally_load` sees the object's contents. */
 TALLY_INLINE void tally_store(tally_mutator* self, void* object, void* slot, const void* ref) {
   __atomic_store_n((tally_word*)slot, (uintptr_t)ref, __ATOMIC_RELEASE);
-  if (tally_impl_is_old(object)) tally_impl_barrier(self, object, slot, (uintptr_t)ref, false);
+  if (ref) tally_impl_barrier(self, object, slot, (uintptr_t)ref, false);
 }
 
 TALLY_INLINE void tally_store_value(tally_mutator* self, void* object, void* slot, uint64_t value) {
   __atomic_store_n((tally_word*)slot, value, __ATOMIC_RELEASE);
+  /* Decoding costs more than the holder's header usually does, so here that comes first. */
   if (tally_impl_is_old(object)) {
-    tally_impl_barrier(self, object, slot, tally_impl_decode(&self->impl_decoder, value), true);
+    uintptr_t target = tally_impl_decode(&self->impl_decoder, value);
+    if (target != 0) tally_impl_barrier(self, object, slot, target, true);
   }
 }
 

@@ -122,7 +122,7 @@ void* tally_resize(tally_mutator* self, void* object, size_t size) {
   if (resized == nullptr) return nullptr;
 
   const Address to = Address::of(resized);
-  const size_t copied = std::min(size, tally_size_of(object));
+  const size_t copied = std::min(tally_size_of(resized), tally_size_of(object));
   static_cast<tally_header*>(resized)->vm_bits = static_cast<tally_header*>(object)->vm_bits;
   std::memcpy((to + sizeof(tally_header)).as(), static_cast<tally_header*>(object) + 1, copied - sizeof(tally_header));
   if (!comes_zeroed) std::memset((to + copied).as(), 0, tally_size_of(resized) - copied);

@@ -7,9 +7,11 @@ namespace tally {
 
 inline bool is_young(HeapState& heap, Mutator& self, Address target) noexcept {
   if (!target) return false;
-  if (chunk_kind(self.impl_chunks, target) == ChunkKind::kOutside) [[unlikely]] {
+  const ChunkKind kind = chunk_kind(self.impl_chunks, target);
+  if (kind == ChunkKind::kRegions) return false;
+  if (kind == ChunkKind::kOutside) [[unlikely]] {
     self.impl_chunks = heap.spaces.chunk_map().view();  // The mutator's copy may have been outgrown.
-    if (chunk_kind(self.impl_chunks, target) == ChunkKind::kOutside) return false;
+    if (heap.spaces.chunk_map().kind_of(target) == ChunkKind::kOutside) return false;
   }
   return !has_flag(target, Header::kOld);
 }

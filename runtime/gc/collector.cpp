@@ -78,7 +78,6 @@ void Collector::collect(tally_collect_kind kind, tally_cause cause, std::uint64_
 void Collector::trace_by_copying(Events& events, Outcome& outcome) noexcept {
   Scavenger scavenger(heap_, work_, tracer_, copies_);
   events.phase(TALLY_PHASE_ROOTS, [&] {
-    prepare_young(heap_.spaces);
     work_.begin();
     outcome.root_slots = scavenger.scan_roots();
   });
@@ -96,11 +95,7 @@ void Collector::trace_in_place(Events& events, Outcome& outcome) noexcept {
   Marker marker(heap_, work_, tracer_, helpers_, !outcome.full);
   events.phase(TALLY_PHASE_ROOTS, [&] {
     copies_.finish_and_reset();
-    if (outcome.full) {
-      prepare_full(heap_.spaces);
-    } else {
-      prepare_young(heap_.spaces);
-    }
+    if (outcome.full) prepare_full(heap_.spaces);
     work_.begin();
     outcome.root_slots = marker.scan_roots();
   });

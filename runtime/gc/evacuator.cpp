@@ -111,8 +111,9 @@ void Evacuator::update_references() noexcept {
   for_each_root(heap_, false, forward);
 
   next_share_.store(0, std::memory_order_relaxed);  // Relaxed: the call to the helpers publishes it.
-  const bool has_company =
-      heap_.spaces.committed_bytes() - heap_.spaces.cached_bytes() >= kCallHelpersBytes && helpers_.try_call(*this);
+  // Callbacks may read, or even visit, slots of other objects, so they rule out a second thread.
+  const bool has_company = heap_.spaces.committed_bytes() - heap_.spaces.cached_bytes() >= kCallHelpersBytes &&
+                           !heap_.types.has_callbacks() && helpers_.try_call(*this);
   heap_.spaces.for_each_humongous([&](const Humongous& humongous) {
     const Layout& layout = heap_.types.layouts()[Header::of(humongous.object()).type()];
     for_each_slot(humongous.object(), humongous.bytes / kWordBytes, layout, heap_.world.decoder(), forward);

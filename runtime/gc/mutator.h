@@ -64,17 +64,17 @@ struct alignas(kCacheLineBytes) Mutator : tally_mutator {
     stop_flag().store(0, std::memory_order_relaxed);
     objects.reset();
     non_movables.reset();
-    remembered = nullptr;
+    remembered = {};
     reported_bytes = counters.total().bytes;
   }
 
   tally_heap* const heap;
-  RememberedSet::Segment* remembered = nullptr;
   ThreadCounters counters{impl_cursor};
   HoleAllocator objects{HoleAllocator::Owner::kMutator};
   HoleAllocator non_movables{HoleAllocator::Owner::kMutator};
   std::uint64_t reported_bytes = 0;      // How much of `counters` the trigger knows about.
   std::uint64_t last_forced_object = 0;  // The allocation at which this thread's last forced collection came.
+  RememberedSet::Buffer remembered;
   Callback<tally_roots_fn> stack_roots;
   bool left = false;       // Between `tally_leave` and `tally_enter`. Only its own thread looks.
   std::thread::id thread;  // Nobody's once detached. Under the world's lock.

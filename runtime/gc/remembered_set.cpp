@@ -11,6 +11,7 @@ namespace {
 // The bound: this share of the heap's size, but enough for every slot of a small nursery's worth of stores.
 constexpr std::uint64_t kHeapShare = 16;
 constexpr std::uint64_t kLeastBoundBytes = 2 * kMiB;
+constexpr std::uint64_t kMostUnloggedBytes = kLeastBoundBytes / 4;
 
 // Mutators load and store these words without a locked instruction. A race can only lose a bit, which lets a slot be
 // entered once more, or restore bits that have their entries. Relaxed: the safepoint publishes the entries.
@@ -39,21 +40,29 @@ RememberedSet::~RememberedSet() {
   for (auto* list : {&in_use_, &spare_}) list->drain([&](Segment& segment) { metadata_.destroy(segment); });
 }
 
-void RememberedSet::remember(Segment*& open, Address object, Address slot, bool encoded) noexcept {
+void RememberedSet::remember(Buffer& buffer, Address object, Address slot, bool encoded) noexcept {
   // A callback may find slots outside the object, or decide only at trace time which words are references.
-  const Entry entry{object, has_flag(object, Header::kRememberWhole) ? object : slot + (encoded ? 1 : 0)};
+  const bool whole = has_flag(object, Header::kRememberWhole);
+  const Entry entry{object, whole ? object : slot + (encoded ? 1 : 0)};
+  Address& recent = buffer.recent[entry.tagged_slot.bits / kWordBytes % buffer.recent.size()];
+  if (std::exchange(recent, entry.tagged_slot) == entry.tagged_slot) return;
+
   const bool humongous = is_humongous(object);
   const std::size_t loggable = humongous ? Humongous::of(object).logged_count * kWordBytes : size_of(object);
   if (entry.slot() - object >= loggable) [[unlikely]] {
     die("a reference was stored at %p, which is not a reference field of the object at %p", slot.as(), object.as());
   }
-  const LoggedBit logged = logged_bit(object, entry.slot(), humongous);
-  if (logged.is_set()) return;
+  Segment*& open = buffer.open;
   if (open == nullptr || open->size == Segment::kEntries) [[unlikely]] {
     open = try_open_segment();
     if (open == nullptr) return;
   }
-  logged.set();
+  if (whole) open->logs = true;  // Tracing a whole object twice may cost any amount.
+  if (open->logs) {
+    const LoggedBit logged = logged_bit(object, entry.slot(), humongous);
+    if (logged.is_set()) return;
+    logged.set();
+  }
   open->entries[open->size++] = entry;
 }
 
@@ -67,6 +76,7 @@ RememberedSet::Segment* RememberedSet::try_open_segment() noexcept {
     return nullptr;
   }
   segment->size = 0;
+  segment->logs = in_use_.size() >= unlogged_segments_;
   in_use_.push_back(*segment);
   if (in_use_.size() == most_segments_ / 2) half_full_.store(true, std::memory_order_relaxed);
   return segment;
@@ -79,18 +89,19 @@ std::size_t RememberedSet::size() const noexcept {
 }
 
 void RememberedSet::clear(const tally_impl_chunk_map& chunks) noexcept {
-  for_each_batch([&](std::span<const Entry> entries) {
-    for (const Entry& entry : entries) {
+  in_use_.drain([&](Segment& segment) {
+    for (const Entry& entry : std::span(segment.entries.data(), segment.logs ? segment.size : 0)) {
       logged_bit(entry.object, entry.slot(), chunk_kind(chunks, entry.object) == ChunkKind::kPages).clear();
     }
+    spare_.push_front(segment);
   });
-  in_use_.drain([&](Segment& segment) { spare_.push_front(segment); });
   if (overflowed()) overflowed_.store(false, std::memory_order_relaxed);
   if (half_full()) half_full_.store(false, std::memory_order_relaxed);
 }
 
 void RememberedSet::resize_for(std::uint64_t heap_bytes, std::uint64_t spare_bytes) noexcept {
   most_segments_ = std::max(kLeastBoundBytes, heap_bytes / kHeapShare) / sizeof(Segment);
+  unlogged_segments_ = std::min(kMostUnloggedBytes, heap_bytes / kHeapShare / 8) / sizeof(Segment);
   const std::size_t kept = std::min<std::size_t>(most_segments_, spare_bytes / sizeof(Segment));
   while (spare_.size() > kept) metadata_.destroy(*spare_.pop_front());
 }

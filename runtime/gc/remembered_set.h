@@ -12,8 +12,10 @@
 
 namespace tally {
 
-// The slots of old objects that have been given a young reference since the last collection. A logged bit keeps each
-// from being entered twice. Past its bound the set stops recording, and the next collection must be full.
+// The slots of old objects that have been given a young reference since the last collection.
+// While the set is small, a slot may be in it more than once: a logged bit is a cache miss to set and another to clear.
+// After that, logged bits keep each slot from being entered again. Past its bound the set stops recording, and the next
+// collection must be full.
 class RememberedSet {
  public:
   struct Entry {
@@ -28,8 +30,15 @@ class RememberedSet {
   struct Segment {
     static constexpr std::size_t kEntries = 255;
     Segment* next;
-    std::size_t size;
+    std::uint32_t size;
+    bool logs;  // New entries set their logged bits.
     std::array<Entry, kEntries> entries;
+  };
+
+  // A mutator's part of the set.
+  struct Buffer {
+    Segment* open = nullptr;
+    std::array<Address, 32> recent{};  // Slots that are in the set, by a hash. It catches the stores of a hot loop.
   };
 
   explicit RememberedSet(Metadata& metadata) noexcept : metadata_(metadata) {}
@@ -37,14 +46,14 @@ class RememberedSet {
   RememberedSet& operator=(const RememberedSet&) = delete;
   ~RememberedSet();
 
-  // From any mutator. `open` is that mutator's own segment, or null.
-  void remember(Segment*& open, Address object, Address slot, bool encoded) noexcept;
+  // From any mutator.
+  void remember(Buffer& buffer, Address object, Address slot, bool encoded) noexcept;
 
   // Relaxed, both: mutators read them only to decide when to collect.
   [[nodiscard]] bool overflowed() const noexcept { return overflowed_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool half_full() const noexcept { return half_full_.load(std::memory_order_relaxed); }
 
-  // The rest is for a stopped world, once every mutator has let go of its open segment.
+  // The rest is for a stopped world, once every mutator has reset its buffer.
 
   template <class Visit>
   void for_each_batch(Visit visit) const {
@@ -65,6 +74,7 @@ class RememberedSet {
   BriefMutex mutex_;
   LinkedList<Segment> in_use_, spare_;
   std::size_t most_segments_ = 0;
+  std::size_t unlogged_segments_ = 0;
 };
 
 }  // namespace tally

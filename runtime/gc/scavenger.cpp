@@ -4,13 +4,12 @@
 
 namespace tally {
 
-// A chunk that is added for copies needs no place in `chunks_`: it has no young objects.
 Scavenger::Scavenger(HeapState& heap, SharedWork& work, Tracer& tracer, CopySpace& copies) noexcept
     : heap_(heap),
       work_(work),
       tracer_(tracer),
       copies_(copies),
-      chunks_(heap.spaces.chunk_map().view()),
+      chunks_(heap.spaces.chunk_map().current_view()),
       layouts_(heap.types.layouts()) {}
 
 [[gnu::always_inline]] inline void Scavenger::operator()(Edge edge) noexcept {

@@ -32,7 +32,7 @@ class Scavenger {
   SharedWork& work_;
   Tracer& tracer_;
   CopySpace& copies_;
-  const tally_impl_chunk_map chunks_;
+  const tally_impl_chunk_map& chunks_;  // Not a copy: a chunk that is added for copies may outgrow the table.
   const Layout* const layouts_;
   Count moved_;
 };

@@ -16,12 +16,6 @@ void sweep_humongous(Spaces& spaces, LinkedList<Humongous>& generation) {
 
 }  // namespace
 
-void prepare_young(Spaces& spaces) noexcept {
-  for (const Region& region : spaces.young_regions()) {
-    spaces.chunk_map().set_kind(region.start(), kRegionBytes, ChunkKind::kFlaggedRegions);
-  }
-}
-
 void prepare_full(Spaces& spaces) noexcept {
   spaces.unfile_all();
   spaces.regions().for_each_in_use([](Region& region) {

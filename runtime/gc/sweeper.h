@@ -9,8 +9,6 @@ namespace tally {
 // The work on regions and humongous objects before and after a trace. No dead small object is ever touched: the marks
 // already say where the holes are, and allocators find them as they go.
 
-// Flags the chunks that a young trace has to look into.
-void prepare_young(Spaces& spaces) noexcept;
 void prepare_full(Spaces& spaces) noexcept;
 
 // Gives the number of rows of survivors in the young regions.

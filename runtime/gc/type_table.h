@@ -2,6 +2,7 @@
 
 #include <tally/stats.h>
 
+#include <algorithm>
 #include <atomic>
 #include <memory_resource>
 #include <mutex>
@@ -35,6 +36,10 @@ class TypeTable {
 
   // During a collection. Indexed by type.
   [[nodiscard]] const Layout* layouts() const noexcept { return layouts_.data(); }
+
+  [[nodiscard]] bool has_callbacks() const noexcept {
+    return std::ranges::any_of(layouts_, [](const Layout& layout) { return layout.trace != nullptr; });
+  }
 
   // Adds up what every census has kept, by type and in total. Readers see the old figures or the new.
   template <class Censuses>

@@ -100,11 +100,9 @@ bool World::try_stop(Mutator& self) noexcept {
 void World::retire_mutators() noexcept {
   const std::scoped_lock lock(lists_);
   allocating_ = 0;
-  const tally_impl_chunk_map chunks = chunk_map_.view();
   mutators_.drain([&](Mutator& mutator) {
     if (mutator.objects.first_hole().end) ++allocating_;
     mutator.retire();
-    mutator.impl_chunks = chunks;
     if (!mutator.attached()) books_.remove_thread(mutator.counters);
     (mutator.attached() ? mutators_ : spare_).push_back(mutator);
   });

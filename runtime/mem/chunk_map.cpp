@@ -9,6 +9,12 @@ constexpr std::uintptr_t kLeastMargin = 512;  // Chunks on each side of the firs
 
 std::uintptr_t chunk_number(Address address) { return address.bits >> TALLY_IMPL_CHUNK_SHIFT; }
 
+// Every barrier reads the table, so its lines are written only for a change. Release: pairs with `kind_of`.
+void store_kind(std::uint8_t& entry, ChunkKind kind) {
+  if (ChunkKind{entry} != kind)
+    std::atomic_ref(entry).store(static_cast<std::uint8_t>(kind), std::memory_order_release);
+}
+
 }  // namespace
 
 ChunkMap::~ChunkMap() {
@@ -34,9 +40,18 @@ void ChunkMap::unreserve(Address start, std::size_t bytes) noexcept {
 void ChunkMap::set_kind(Address start, std::size_t bytes, ChunkKind kind) noexcept {
   const Table& table = *tables_.front();
   for (std::uintptr_t chunk = chunk_number(start); chunk <= chunk_number(start + (bytes - 1)); ++chunk) {
-    // Relaxed: see `chunk_kind`.
-    std::atomic_ref(table.kinds()[chunk - table.first])
-        .store(static_cast<std::uint8_t>(kind), std::memory_order_relaxed);
+    store_kind(table.kinds()[chunk - table.first], kind);
+  }
+}
+
+ChunkKind ChunkMap::kind_of(Address address) const noexcept {
+  for (;;) {
+    const tally_impl_chunk_map map = view();
+    const std::uintptr_t index = chunk_number(address) - map.first;
+    if (index >= map.count) return ChunkKind::kOutside;
+    // Acquire: if the entry was zeroed because its table is outgrown, the second `view` sees the new table.
+    const ChunkKind kind{__atomic_load_n(&map.kinds[index], __ATOMIC_ACQUIRE)};
+    if (kind != ChunkKind::kOutside || view().kinds == map.kinds) return kind;
   }
 }
 
@@ -60,6 +75,9 @@ bool ChunkMap::try_cover(Address start, std::size_t bytes) noexcept {
   if (old != nullptr) std::copy_n(old->kinds(), old->count, table->kinds() + (old->first - first));
   tables_.push_front(*table);
   current_.store(table, std::memory_order_release);  // Release: pairs with `view`.
+  current_view_ = view();
+  // A mutator that still reads the old table must not be told that a chunk is all old.
+  for (std::size_t i = 0; old != nullptr && i < old->count; ++i) store_kind(old->kinds()[i], ChunkKind::kOutside);
   return true;
 }
 

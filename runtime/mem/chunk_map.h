@@ -17,16 +17,14 @@ inline constexpr std::size_t kChunkBytes = std::size_t{1} << TALLY_IMPL_CHUNK_SH
 
 // In the order that lets a tracer skip all that it need not look at with one comparison.
 enum class ChunkKind : std::uint8_t {
-  kOutside,         // Not this heap's.
-  kRegions,         // Small objects.
-  kFlaggedRegions,  // Only during a collection: some region here is young, or is being evacuated.
-  kPages,           // Humongous objects.
+  kOutside,                             // Not this heap's.
+  kRegions = TALLY_IMPL_CHUNK_ALL_OLD,  // Small objects, all old.
+  kFlaggedRegions,                      // Some region here is young, or is being evacuated.
+  kPages,                               // Humongous objects.
 };
 
 inline ChunkKind chunk_kind(const tally_impl_chunk_map& map, Address address) noexcept {
-  const std::uintptr_t index = (address.bits >> TALLY_IMPL_CHUNK_SHIFT) - map.first;
-  // Relaxed: an entry is written before any object in its chunk exists, or else with the world stopped.
-  return index < map.count ? ChunkKind{__atomic_load_n(&map.kinds[index], __ATOMIC_RELAXED)} : ChunkKind::kOutside;
+  return static_cast<ChunkKind>(tally_impl_chunk_kind(&map, address.bits));
 }
 
 // Reserves the heap's chunks, and says which addresses are in them. The table is a window on the address space that
@@ -40,16 +38,21 @@ class ChunkMap {
 
   // `bytes` is a multiple of kChunkBytes. Null on failure.
   [[nodiscard]] Address try_reserve(std::size_t bytes, ChunkKind kind) noexcept;
-  // Only while the world is stopped and every mutator's view is current.
+  // Only while the world is stopped.
   void unreserve(Address start, std::size_t bytes) noexcept;
   void set_kind(Address start, std::size_t bytes, ChunkKind kind) noexcept;
 
-  // From any thread. A view stays safe to read for the heap's life, but does not learn of chunks once it is outgrown.
+  // From any thread. A view stays safe to read for the heap's life, but is empty once it is outgrown.
   [[nodiscard]] tally_impl_chunk_map view() const noexcept {
     // Acquire: pairs with the release in `try_cover`, which publishes the table's contents.
     const Table* table = current_.load(std::memory_order_acquire);
     return table == nullptr ? tally_impl_chunk_map{} : tally_impl_chunk_map{table->kinds(), table->first, table->count};
   }
+
+  // For a stopped world: always up to date.
+  [[nodiscard]] const tally_impl_chunk_map& current_view() const noexcept { return current_view_; }
+  // From any thread, whatever happens to the table meanwhile.
+  [[nodiscard]] ChunkKind kind_of(Address address) const noexcept;
 
  private:
   struct Table {
@@ -63,6 +66,7 @@ class ChunkMap {
   Os& os_;
   Metadata& metadata_;
   std::atomic<const Table*> current_ = nullptr;
+  tally_impl_chunk_map current_view_{};
   LinkedList<Table> tables_;  // Each is at least twice the size of the last, so the outgrown ones cost little.
 };
 

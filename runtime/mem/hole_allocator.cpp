@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t kSmallBytes = 128;
 constexpr std::size_t kMediumBytes = 1024;
 
+constexpr std::size_t kPrefetchBytes = 4 * kKiB;
+
 // Ends a row of young objects.
 void terminate_row(Address at) { *at.as<tally_word>() = 0; }
 
@@ -33,9 +35,22 @@ Address HoleAllocator::try_allocate_in_next_holes(std::size_t bytes) noexcept {
 Address HoleAllocator::allocate_in(Region& region, std::size_t bytes) noexcept {
   Cursor& cursor = cursor_for(bytes);
   seal(cursor);
-  cursor = {{region.start(), region.start()}, region.start(), &region};
+  cursor = {{region.start(), region.start()}, region.start(), region.start(), &region};
   check(try_advance(cursor, bytes), "a region has the hole that it was filed under");
   return cursor.hole.bump(bytes);
+}
+
+// The hardware follows a long hole by itself, but not the jumps between short ones.
+void HoleAllocator::prefetch_holes(Cursor& cursor) noexcept {
+  const Address start = cursor.region->start();
+  const auto* line_marks = Address::of(&cursor.region->marks().word_of(0)).as<const std::uint8_t>();
+  const Address end = std::min(cursor.hole.top + kPrefetchBytes, start + kRegionBytes);
+  Address line = std::max(cursor.prefetched, cursor.hole.top.align_down(kCacheLineBytes));
+  for (; line < end; line = line + kCacheLineBytes) {
+    const bool has_room = line_marks[(line - start) / kCacheLineBytes] != UINT8_MAX;
+    __builtin_prefetch((has_room ? line : cursor.hole.top).as(), 1);  // A select, where a branch would be a guess.
+  }
+  cursor.prefetched = line;
 }
 
 // On failure the cursor stays in its region, with an empty hole at the end of it.
@@ -60,6 +75,7 @@ bool HoleAllocator::try_advance(Cursor& cursor, std::size_t bytes) noexcept {
   if (owner_ == Owner::kMutator) region.young_end = static_cast<std::uint32_t>(run.end);
   cursor.hole = {start + run.begin * kWordBytes, start + run.end * kWordBytes};
   cursor.unsealed = cursor.hole.top;
+  if (region.live_bytes != 0) prefetch_holes(cursor);
   return run.size() != 0;
 }
 

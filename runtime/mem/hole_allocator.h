@@ -49,12 +49,14 @@ class HoleAllocator {
   struct Cursor {
     Hole hole;
     Address unsealed{};  // Where the objects start that `seal` has not seen yet.
+    Address prefetched{};
     Region* region = nullptr;
   };
 
   Address try_allocate_in_next_holes(std::size_t bytes) noexcept;
   [[nodiscard]] Cursor& cursor_for(std::size_t bytes) noexcept;
   bool try_advance(Cursor& cursor, std::size_t bytes) noexcept;
+  static void prefetch_holes(Cursor& cursor) noexcept;
   void seal(Cursor& cursor) const noexcept;
 
   std::array<Cursor, 3> cursors_;

@@ -25,6 +25,7 @@ Region* Spaces::try_claim(tally_space space, std::size_t bytes, RegionWish wish,
   if (region != nullptr) {
     region->last_user = user;
     young_regions_.push_front(*region);
+    chunk_map_.set_kind(region->start(), kRegionBytes, ChunkKind::kFlaggedRegions);
   }
   return region;
 }
@@ -133,7 +134,7 @@ void Spaces::file(Region& region) noexcept {
 }
 
 void Spaces::unfile_all() noexcept {
-  young_regions_ = {};
+  young_regions_.drain([&](Region& region) { chunk_map_.set_kind(region.start(), kRegionBytes, ChunkKind::kRegions); });
   holed_links_ = holed_bulk_ = holed_non_movables_ = {};
 }
 
