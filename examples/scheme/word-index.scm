@@ -3,7 +3,7 @@
 ;;;   tally-scheme --mem-stats examples/scheme/word-index.scm [DOCUMENTS]
 (import (scheme base) (scheme char) (scheme inexact) (scheme process-context) (scheme write))
 
-(define document-count (if (pair? (cdr (command-line))) (string->number (cadr (command-line))) 20000))
+(define document-count (if (pair? (cdr (command-line))) (string->number (cadr (command-line))) 10000))
 (define vocabulary-size (* 2 document-count))
 
 ;;; The corpus. As in real text, a word's frequency falls with its rank.

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "builtins/builtins.h"
 #include "text/number_text.h"
@@ -47,10 +48,14 @@ Value divide(Heap& heap, Value x, Value y) {
 
 // From the left. The running result is never held across an allocation, so it needs no root.
 template <Value (*step)(Heap&, Value, Value)>
-Value fold(Machine& m, Arguments a) {
-  Value result = number_arg(a[0]);
-  for (std::size_t i = 1; i < a.size(); i++) result = step(m.heap, result, a[i]);
+Value fold_from(Value result, Machine& m, Arguments a) {
+  for (const Value& next : a) result = step(m.heap, result, next);
   return result;
+}
+
+template <Value (*step)(Heap&, Value, Value)>
+Value fold(Machine& m, Arguments a) {
+  return fold_from<step>(number_arg(a[0]), m, a.subspan(1));
 }
 
 Value negate(Heap& heap, Value x) { return is_fixnum(x) ? exact(-fixnum_of(x)) : heap.flonum(-real_arg(x)); }
@@ -80,6 +85,22 @@ Value divide_integers(Machine& m, Arguments a) {
   if (y == 0) fail("division by zero");
   if (!are_fixnums(a[0], a[1])) return m.heap.flonum(finish(x, y, std::fmod(x, y) + 0.0));
   return exact(finish(fixnum_of(a[0]), fixnum_of(a[1]), fixnum_of(a[0]) % fixnum_of(a[1])));
+}
+
+double inexact_gcd(double x, double y) { return y == 0 ? std::abs(x) : inexact_gcd(y, std::fmod(x, y)); }
+
+Value greatest_divisor(Heap& heap, Value x, Value y) {
+  if (are_fixnums(x, y)) return exact(std::gcd(fixnum_of(x), fixnum_of(y)));
+  return heap.flonum(inexact_gcd(integer_arg(x), integer_arg(y)));
+}
+
+Value least_multiple(Heap& heap, Value x, Value y) {
+  if (are_fixnums(x, y)) {
+    const std::int64_t divisor = std::max<std::int64_t>(std::gcd(fixnum_of(x), fixnum_of(y)), 1);
+    return exact(Wide{std::abs(fixnum_of(x) / divisor)} * std::abs(fixnum_of(y)));
+  }
+  const double divisor = std::max(inexact_gcd(integer_arg(x), integer_arg(y)), 1.0);
+  return heap.flonum(std::abs(real_of(x) / divisor * real_of(y)));
 }
 
 std::int64_t integer_root(std::int64_t number) {
@@ -164,6 +185,8 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"remainder", 2, 2, divide_integers<Rounding::kTruncate, Part::kRemainder>},
     {"floor-quotient", 2, 2, divide_integers<Rounding::kFloor, Part::kQuotient>},
     {"modulo", 2, 2, divide_integers<Rounding::kFloor, Part::kRemainder>},
+    {"gcd", 0, kVariadic, RETURNING(fold_from<greatest_divisor>(fixnum(0), m, a))},
+    {"lcm", 0, kVariadic, RETURNING(fold_from<least_multiple>(fixnum(1), m, a))},
     {"number?", 1, 1, RETURNING(boolean(is_number(a[0])))},
     {"rational?", 1, 1, RETURNING(boolean(is_finite(a[0])))},
     {"integer?", 1, 1, RETURNING(boolean(is_integer(a[0])))},

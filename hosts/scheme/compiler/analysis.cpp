@@ -55,9 +55,9 @@ constexpr auto kFastPaths = std::to_array<FastPath>({
     {">=", 2, kTest, Op::kIfAtLeast, Op::kIfAtLeastConstant},
 });
 
-// R7RS requires these to call their argument in tail position.
-constexpr std::array<std::string_view, 6> kTailCallers = {
-    "apply", "call/cc", "call-with-current-continuation", "call-with-values", "%receive", "eval"};
+// These call an argument in tail position, so programs may loop through them.
+constexpr std::array<std::string_view, 7> kTailCallers = {
+    "apply", "call/cc", "call-with-current-continuation", "call-with-values", "%receive", "%guard", "eval"};
 
 }  // namespace
 

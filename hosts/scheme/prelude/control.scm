@@ -100,14 +100,19 @@
          (value (convert initial)))
     (%parameter (lambda () value) (lambda (new) (set! value new)) convert)))
 
-(define (%parameterize parameters given body)
-  (let* ((controls (map (lambda (parameter) (parameter %parameter-key)) parameters))
-         (others (map (lambda (control value) ((car control) value)) controls given)))
-    (define (swap!)
-      (let ((current (map (lambda (parameter) (parameter)) parameters)))
-        (for-each (lambda (control value) ((cdr control) value)) controls others)
-        (set! others current)))
-    (dynamic-wind swap! body swap!)))
+;; Gives a procedure that exchanges the parameter's value for the other one.
+(define (%swapper parameter given)
+  (let* ((control (parameter %parameter-key))
+         (other ((car control) given)))
+    (lambda ()
+      (let ((current (parameter)))
+        ((cdr control) other)
+        (set! other current)))))
+
+(define (%parameterize body . swappers)
+  (define (swap-in) (for-each (lambda (swap) (swap)) swappers))
+  (define (swap-out) (for-each (lambda (swap) (swap)) (reverse swappers)))
+  (dynamic-wind swap-in body swap-out))
 
 ;; A promise holds (#t . value) or (#f . thunk). Promises in a chain come to share that pair, so it needs no space.
 (define %promise (%record #f 'promise))

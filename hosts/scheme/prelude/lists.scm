@@ -78,8 +78,12 @@
 (define for-each
   (case-lambda
     ((procedure items)
-     (do ((rest items (cdr rest))) ((not (pair? rest)) (unless (null? rest) (error "for-each: expected a list, got" items)))
+     (do ((rest items (cdr rest)))
+         ((not (pair? rest)) (unless (null? rest) (error "for-each: expected a list, but it ends in" rest)))
        (procedure (car rest))))
+    ((procedure left right)
+     (do ((left left (cdr left)) (right right (cdr right))) ((or (null? left) (null? right)))
+       (procedure (car left) (car right))))
     ((procedure items . others)
      (do ((lists (cons items others) (%map cdr lists))) ((not (%all-pairs? lists)))
        (apply procedure (%map car lists))))))

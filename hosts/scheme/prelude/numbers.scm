@@ -24,12 +24,6 @@
 (define (exact-integer-sqrt number)
   (let ((root (%integer-sqrt number))) (values root (- number (square root)))))
 
-(define (%gcd a b) (if (zero? b) (abs (+ a b)) (%gcd b (remainder a b))))
-(define (%lcm a b) (if (zero? a) (* a b) (abs (* (quotient a (%gcd a b)) b))))
-(define (%fold combine result items) (if (null? items) result (%fold combine (combine result (car items)) (cdr items))))
-(define (gcd . numbers) (%fold %gcd 0 numbers))
-(define (lcm . numbers) (%fold %lcm 1 numbers))
-
 ;; A flonum is an integer over a power of two.
 (define (denominator number)
   (unless (rational? number) (error "denominator: expected a rational number, got" number))

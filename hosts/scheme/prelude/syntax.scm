@@ -117,7 +117,7 @@
 
 (define-syntax parameterize
   (syntax-rules ()
-    ((_ ((parameter value) ...) . body) (%parameterize (list parameter ...) (list value ...) (lambda () . body)))))
+    ((_ ((parameter value) ...) . body) (%parameterize (lambda () . body) (%swapper parameter value) ...))))
 
 (define-syntax guard
   (syntax-rules (else)

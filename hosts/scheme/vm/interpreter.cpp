@@ -62,7 +62,7 @@ bool are_mixed(Value a, Value b) {
   return (is_fixnum(a) && is_flonum(b)) || (is_flonum(a) && is_fixnum(b) && b != fixnum(0));
 }
 
-// Arithmetic on tagged fixnums. Each is false on overflow.
+// Arithmetic on tagged fixnums. Each is false if the primitive must decide, as on overflow.
 bool add(Value a, Value b, std::int64_t& out) {
   return !__builtin_add_overflow(signed_bits(a) - 1, signed_bits(b), &out);
 }
@@ -74,7 +74,11 @@ bool multiply(Value a, Value b, std::int64_t& out) {
   out |= 1;
   return !overflowed;
 }
-bool divide(Value /*a*/, Value /*b*/, std::int64_t& /*out*/) { return false; }  // The result may be a flonum.
+bool divide(Value a, Value b, std::int64_t& out) {
+  if (fixnum_of(b) <= 0) return false;
+  out = signed_bits(fixnum(fixnum_of(a) / fixnum_of(b)));
+  return fixnum_of(a) % fixnum_of(b) == 0;
+}
 
 }  // namespace
 
