@@ -31,7 +31,8 @@
     ((_ key (else => receiver)) (receiver key))
     ((_ key (else . body)) (let () . body))
     ((_ key (data => receiver) . clauses) (%case key (data (receiver key)) . clauses))
-    ((_ key ((datum ...) . body) . clauses) (if (or (eqv? key 'datum) ...) (let () . body) (%case key . clauses)))
+    ((_ key ((datum ...) first . rest) . clauses)
+     (if (or (eqv? key 'datum) ...) (let () first . rest) (%case key . clauses)))
     ((_ key clause . clauses) (syntax-error "bad syntax: expected ((datum ...) body ...) in case, got" clause))))
 
 (define-syntax let*
