@@ -13,5 +13,7 @@
         ((= n 0) (ackermann (- m 1) 1))
         (else (ackermann (- m 1) (ackermann m (- n 1))))))
 
-(write (list (fibonacci size) (takeuchi (- size 5) (quotient size 2) (quotient size 4)) (ackermann 3 (quotient size 4))))
+(write (list (fibonacci size)
+             (takeuchi (- size 5) (quotient size 2) (quotient size 4))
+             (ackermann 3 (quotient size 4))))
 (newline)

@@ -13,7 +13,9 @@
   (lambda () (call/cc (lambda (caller) (set! return caller) (resume #f)))))
 
 (define (balanced from to)
-  (if (= from to) from (let ((middle (quotient (+ from to) 2))) (cons (balanced from middle) (balanced (+ middle 1) to)))))
+  (if (= from to)
+      from
+      (let ((middle (quotient (+ from to) 2))) (cons (balanced from middle) (balanced (+ middle 1) to)))))
 (define (leaning count) (do ((leaf 2 (+ leaf 1)) (tree 1 (cons tree leaf))) ((> leaf count) tree)))
 
 (define (shared-leaves a b)

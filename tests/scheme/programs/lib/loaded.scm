@@ -1,0 +1,1 @@
+(define-syntax loaded-macro (syntax-rules () ((_ x) (list x x))))

@@ -1,0 +1,2 @@
+(define sides 4)
+(define (perimeter side) (* sides side))
