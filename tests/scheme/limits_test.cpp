@@ -23,10 +23,8 @@ TEST(SchemeLimits, RunawayRecursionCanBeCaught) {
   const std::string source =
       "(define (f a b c d) (+ 1 (f a b c d))) (display (guard (e (#t (error-object-message e))) (f 1 2 3 4)))";
   EXPECT_EQ(run_source(source, "--mem-limit=32M"), (Outcome{0, "out of memory"}));
-#ifndef __SANITIZE_THREAD__  // Its shadow of 1 GiB of frames would take several more.
   EXPECT_EQ(run_source(source, "--mem-limit=2G"),
             (Outcome{0, "stack overflow: recursion needs more than 1 GiB of frames"}));
-#endif
 }
 
 TEST(SchemeLimits, TailCallsTakeNoSpace) {
