@@ -26,6 +26,7 @@ struct tally_mutator {
   uint64_t impl_cursor; /* The next address in the high 48 bits; the buffer's object count in the low 16. */
   uint64_t impl_limit;  /* The highest cursor allowed. Lowered to send allocation to the slow path. */
   struct tally_root* impl_roots;
+  uintptr_t impl_young_start, impl_young_span; /* No young object is more than the span above the start. */
   uint32_t impl_stop_requested;
   tally_impl_chunk_map impl_chunks; /* May be outgrown, and then all zeros: the slow path renews it. */
   tally_impl_decoder impl_decoder;

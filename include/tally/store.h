@@ -9,33 +9,44 @@
 #include <tally/mutator.h>
 #include <tally/object.h>
 
-TALLY_API void tally_impl_remember(tally_mutator* self, void* object, void* slot, uintptr_t target, bool encoded);
+TALLY_API void tally_impl_remember(tally_mutator* self, void* object, uintptr_t tagged_slot);
+TALLY_API void tally_impl_remember_if_young(tally_mutator* self, void* object, uintptr_t tagged_slot, uintptr_t target);
 
 TALLY_INLINE bool tally_impl_is_old(const void* object) {
   return (((const tally_header*)object)->impl_bits & TALLY_IMPL_OLD_BIT) != 0;
 }
 
-/* The barrier. It reads no header unless the target's chunk may have young objects: a header is often a cache miss that
- * the VM would not have had. And it reads the target's only once the map shows that there is one. */
-TALLY_INLINE void tally_impl_barrier(tally_mutator* self, void* object, void* slot, uintptr_t target, bool encoded) {
-  unsigned kind = tally_impl_chunk_kind(&self->impl_chunks, target);
-  if (kind == TALLY_IMPL_CHUNK_ALL_OLD || !tally_impl_is_old(object)) return;
-  if (kind != 0 && tally_impl_is_old((const void*)target)) return;
-  tally_impl_remember(self, object, slot, target, encoded);
+/* Relaxed: the range is widened before any young object exists outside it. */
+TALLY_INLINE bool tally_impl_may_be_young(const tally_mutator* self, uintptr_t target) {
+  return target - self->impl_young_start <= __atomic_load_n(&self->impl_young_span, __ATOMIC_RELAXED);
 }
 
-/* Release: a thread that finds the reference with `tally_load` sees the object's contents. */
+/* The rest of the barrier, for an old `object`. It reads the target's header only where the map shows that there is
+ * one, and that it may be young. The slot's address has one added if it holds an encoded value. */
+TALLY_INLINE void tally_impl_barrier(tally_mutator* self, void* object, uintptr_t tagged_slot, uintptr_t target) {
+  unsigned kind = tally_impl_chunk_kind(&self->impl_chunks, target);
+  if (kind > TALLY_IMPL_CHUNK_ALL_OLD) {
+    if (!tally_impl_is_old((const void*)target)) tally_impl_remember(self, object, tagged_slot);
+  } else if (kind == 0 && target != 0) {
+    tally_impl_remember_if_young(self, object, tagged_slot, target);
+  }
+}
+
+/* Release: a thread that finds the reference with `tally_load` sees the object's contents.
+ * The range comes first: an old holder's header is often a cache miss that the VM would not have had. */
 TALLY_INLINE void tally_store(tally_mutator* self, void* object, void* slot, const void* ref) {
   __atomic_store_n((tally_word*)slot, (uintptr_t)ref, __ATOMIC_RELEASE);
-  if (ref) tally_impl_barrier(self, object, slot, (uintptr_t)ref, false);
+  if (tally_impl_may_be_young(self, (uintptr_t)ref) && TALLY_IMPL_UNLIKELY(tally_impl_is_old(object))) {
+    tally_impl_barrier(self, object, (uintptr_t)slot, (uintptr_t)ref);
+  }
 }
 
+/* Bits that only look like an address in the range cost a few more tests, no more. */
 TALLY_INLINE void tally_store_value(tally_mutator* self, void* object, void* slot, uint64_t value) {
   __atomic_store_n((tally_word*)slot, value, __ATOMIC_RELEASE);
-  /* Decoding costs more than the holder's header usually does, so here that comes first. */
-  if (tally_impl_is_old(object)) {
-    uintptr_t target = tally_impl_decode(&self->impl_decoder, value);
-    if (target != 0) tally_impl_barrier(self, object, slot, target, true);
+  if (tally_impl_may_be_young(self, value & self->impl_decoder.address_mask) &&
+      TALLY_IMPL_UNLIKELY(tally_impl_is_old(object))) {
+    tally_impl_barrier(self, object, (uintptr_t)slot + 1, tally_impl_decode(&self->impl_decoder, value));
   }
 }
 

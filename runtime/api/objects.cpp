@@ -129,9 +129,15 @@ void* tally_resize(tally_mutator* self, void* object, size_t size) {
   return resized;
 }
 
-void tally_impl_remember(tally_mutator* self, void* object, void* slot, uintptr_t target, bool encoded) {
-  tally::remember_if_young(tally::heap_of(self).state, tally::Mutator::of(self), Address::of(object),
-                           {static_cast<tally_word*>(slot), {target}}, encoded);
+void tally_impl_remember(tally_mutator* self, void* object, uintptr_t tagged_slot) {
+  tally::heap_of(self).state.remembered.remember(tally::Mutator::of(self).remembered, Address::of(object),
+                                                 {tagged_slot});
+}
+
+void tally_impl_remember_if_young(tally_mutator* self, void* object, uintptr_t tagged_slot, uintptr_t target) {
+  if (tally::is_young(tally::heap_of(self).state, tally::Mutator::of(self), {target})) {
+    tally_impl_remember(self, object, tagged_slot);
+  }
 }
 
 void tally_copy(tally_mutator* self, void* object, void* to, const void* from, size_t count) {

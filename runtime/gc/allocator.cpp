@@ -82,11 +82,15 @@ Address Allocator::try_take_memory(Mutator& self, const Request& request) noexce
     const bool has_tail = heap_.types.layout(request.type).tail_word != 0;
     const std::size_t logged = has_tail ? request.bytes / kWordBytes : Layout::kBitmapWords;
     const Humongous* humongous = heap_.spaces.try_allocate_humongous(request.bytes, logged, request.zeroed);
-    return humongous == nullptr ? Address{} : humongous->object();
+    if (humongous == nullptr) return {};
+    heap_.world.admit_young(humongous->object());
+    return humongous->object();
   }
   const RegionWish wish = collector_.copies_nursery() ? RegionWish::kEmpty : RegionWish::kRoomy;
   Region* region = heap_.spaces.try_claim(space, request.bytes, wish, &self);
-  return region == nullptr ? Address{} : holes_for(self, request).allocate_in(*region, request.bytes);
+  if (region == nullptr) return {};
+  heap_.world.admit_young(region->start());
+  return holes_for(self, request).allocate_in(*region, request.bytes);
 }
 
 void Allocator::collect(Mutator& self, tally_collect_kind kind, tally_cause cause) noexcept {
@@ -97,6 +101,8 @@ void Allocator::collect(Mutator& self, tally_collect_kind kind, tally_cause caus
 }
 
 void Allocator::run_collection(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept {
+  // The next nursery is most likely where this one was.
+  if (const auto nursery = heap_.spaces.young_regions_range()) heap_.world.set_young_range(*nursery);
   collector_.collect(kind, cause, began_ns);
   young_bytes_.store(0, std::memory_order_relaxed);
 }

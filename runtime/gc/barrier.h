@@ -6,7 +6,7 @@
 namespace tally {
 
 inline bool is_young(HeapState& heap, Mutator& self, Address target) noexcept {
-  if (!target) return false;
+  if (!target || !tally_impl_may_be_young(&self, target.bits)) return false;
   const ChunkKind kind = chunk_kind(self.impl_chunks, target);
   if (kind == ChunkKind::kRegions) return false;
   if (kind == ChunkKind::kOutside) [[unlikely]] {
@@ -16,17 +16,14 @@ inline bool is_young(HeapState& heap, Mutator& self, Address target) noexcept {
   return !has_flag(target, Header::kOld);
 }
 
-// The write barrier's slow path, for an old `object` whose slot now holds `edge.target`.
-inline void remember_if_young(HeapState& heap, Mutator& self, Address object, Edge edge, bool encoded) noexcept {
-  if (is_young(heap, self, edge.target))
-    heap.remembered.remember(self.remembered, object, Address::of(edge.slot), encoded);
-}
-
 // The barrier for `count` slots that were written together.
 inline void remember_range(HeapState& heap, Mutator& self, Address object, tally_word* slots, std::size_t count,
                            bool encoded) noexcept {
   if (!has_flag(object, Header::kOld)) return;
-  const auto remember = [&](Edge edge) { remember_if_young(heap, self, object, edge, encoded); };
+  const auto remember = [&](Edge edge) {
+    if (is_young(heap, self, edge.target))
+      heap.remembered.remember(self.remembered, object, Address::of(edge.slot) + (encoded ? 1 : 0));
+  };
   visit_slots(slots, count, encoded, self.impl_decoder, remember);
 }
 

@@ -14,7 +14,13 @@ Address CopySpace::try_allocate_in_new_region(std::size_t bytes, Contents conten
   return holes(contents).allocate_in(*region, bytes);
 }
 
-bool CopySpace::finish() noexcept {
+bool CopySpace::is_running_out(std::uint64_t copied_bytes) const noexcept {
+  constexpr std::uint64_t kMargin = 3;  // For the ends of holes, and for the next collection keeping more.
+  return refused_any() || spaces_.room_for_copies(Contents::kLinks) < kMargin * copied_bytes ||
+         spaces_.room_for_copies(Contents::kBulk) < kMargin * bulk_bytes_;
+}
+
+void CopySpace::finish() noexcept {
   for (HoleAllocator& allocator : holes_) allocator.seal();
   taken_.drain([&](Region& region) {
     if (holes(region.contents).holds(region)) {
@@ -24,7 +30,8 @@ bool CopySpace::finish() noexcept {
       spaces_.file(region);
     }
   });
-  return std::exchange(smallest_refused_, SIZE_MAX) != SIZE_MAX;
+  bulk_bytes_ = 0;
+  smallest_refused_ = SIZE_MAX;
 }
 
 void CopySpace::finish_and_reset() noexcept {

@@ -18,12 +18,18 @@ class CopySpace {
   // Null when there is no room: the object then stays where it is.
   [[nodiscard]] Address try_allocate(std::size_t bytes, const Layout& layout, Draw draw) noexcept {
     const Contents contents = !layout.has_slots && bytes > kLargestBoxBytes ? Contents::kBulk : Contents::kLinks;
+    if (contents == Contents::kBulk) bulk_bytes_ += bytes;
     const Address copy = holes(contents).try_allocate(bytes);
     return copy ? copy : try_allocate_in_new_region(bytes, contents, draw);
   }
 
-  // Marks the copies, and files the regions that it has finished with. True if some copy found no room.
-  bool finish() noexcept;
+  // Since the last `finish`.
+  [[nodiscard]] bool refused_any() const noexcept { return smallest_refused_ != SIZE_MAX; }
+  // As many bytes again as were just copied may not fit.
+  [[nodiscard]] bool is_running_out(std::uint64_t copied_bytes) const noexcept;
+
+  // Marks the copies, and files the regions that it has finished with.
+  void finish() noexcept;
   // The same, and lets go of the other regions too.
   void finish_and_reset() noexcept;
 
@@ -38,6 +44,7 @@ class CopySpace {
   std::array<HoleAllocator, 2> holes_{HoleAllocator(HoleAllocator::Owner::kCollector),
                                       HoleAllocator(HoleAllocator::Owner::kCollector)};
   LinkedList<Region> taken_;
+  std::uint64_t bulk_bytes_ = 0;
   std::size_t smallest_refused_ = SIZE_MAX;
 };
 

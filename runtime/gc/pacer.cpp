@@ -16,6 +16,9 @@ constexpr std::uint64_t kGivenLimitRoomFactor = 3;
 constexpr std::uint64_t kGivenLimitLeastRoom = 16 * kMiB;
 constexpr std::uint64_t kLeastRoom = 4 * kMiB;
 
+// What may be left at the ends of a nursery's regions without its taking another.
+constexpr std::uint64_t kUnusedTailBytes = 32 * kKiB;
+
 // A root or remembered slot costs about as much to visit as this many bytes of survivors do to trace.
 constexpr std::uint64_t kBytesPerSlot = 16;
 // The nursery grows when a collection's work is above this share of it, and shrinks when it is below a quarter of that.
@@ -61,7 +64,7 @@ tally_collect_kind Pacer::decide(const tally_trigger_info& now) const noexcept {
   if (full_is_due_) return TALLY_COLLECT_FULL;
   const std::uint64_t young = young_bytes_of(now);
   // A large request is no reason to collect a nursery that has hardly been used.
-  const bool nursery_is_full = young + now.request_bytes >= nursery_ && young >= nursery_ / 4;
+  const bool nursery_is_full = young + now.request_bytes + kUnusedTailBytes >= nursery_ && young >= nursery_ / 4;
   // Nor is a full heap, straight after a full collection.
   const bool heap_is_full = now.footprint_bytes + now.request_bytes > target_ && now.footprint_bytes > now.live_bytes;
   return nursery_is_full || heap_is_full ? kind_for(now) : TALLY_COLLECT_NONE;
@@ -87,6 +90,7 @@ void Pacer::record(const Outcome& outcome, bool copying) noexcept {
   if (outcome.full) {
     // Dead old objects may be why a young collection kept nearly everything. A full one cannot tell, so that memory
     // fades rather than drops. So does the target, unless the VM asked: the live size may be at the bottom of a swing.
+    live_bytes_ = outcome.footprint_bytes;
     futile_survival_ *= kFading;
     survival_ = std::max(survived, futile_survival_);
     wanted_ = std::max(target_for(outcome.footprint_bytes), outcome.requested ? 0 : wanted_ - wanted_ / 8);
@@ -97,10 +101,11 @@ void Pacer::record(const Outcome& outcome, bool copying) noexcept {
   }
   target_ = std::min(wanted_, outcome.capacity_bytes);
   // A full collection leaves young survivors in place, which would spoil a copying nursery. So it comes while that is
-  // empty.
+  // empty, provided that enough has been promoted to pay for it.
   const std::uint64_t room = saturating_sub(target_, outcome.footprint_bytes);
-  full_is_due_ = outcome.copying && outcome.promoted_bytes != 0 &&
-                 (outcome.copies_refused || room < nursery_ + 2 * outcome.promoted_bytes) && nursery_ * 8 < target_;
+  const std::uint64_t promoted_since_full = outcome.footprint_bytes - live_bytes_;
+  full_is_due_ = outcome.copying && promoted_since_full > room &&
+                 (outcome.copies_running_out || room < nursery_ + 2 * outcome.promoted_bytes);
 }
 
 void Pacer::resize_nursery(const Outcome& outcome, bool copying) noexcept {

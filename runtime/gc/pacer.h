@@ -14,7 +14,7 @@ struct Outcome {
   bool full = false;
   bool requested = false;  // By the VM.
   bool copying = false;
-  bool copies_refused = false;           // Some survivor found no room.
+  bool copies_running_out = false;
   std::uint64_t young_bytes = 0;         // Allocated since the last collection.
   std::uint64_t promoted_bytes = 0;      // The part of that which was kept.
   std::uint64_t promoted_run_bytes = 0;  // The mean length of a row of adjacent survivors. Zero if not measured.
@@ -73,6 +73,7 @@ class Pacer {
   std::uint64_t wanted_;  // The target, were there no limit.
   std::uint64_t target_;
   std::uint64_t nursery_ = kLeastNurseryBytes;
+  std::uint64_t live_bytes_ = 0;
   double survival_ = 0;  // The share of the young bytes that a young collection is expected to keep.
   double futile_survival_ = 0;
   bool full_is_due_ = false;

@@ -40,24 +40,20 @@ RememberedSet::~RememberedSet() {
   for (auto* list : {&in_use_, &spare_}) list->drain([&](Segment& segment) { metadata_.destroy(segment); });
 }
 
-void RememberedSet::remember(Buffer& buffer, Address object, Address slot, bool encoded) noexcept {
-  // A callback may find slots outside the object, or decide only at trace time which words are references.
-  const bool whole = has_flag(object, Header::kRememberWhole);
-  const Entry entry{object, whole ? object : slot + (encoded ? 1 : 0)};
-  Address& recent = buffer.recent[entry.tagged_slot.bits / kWordBytes % buffer.recent.size()];
-  if (std::exchange(recent, entry.tagged_slot) == entry.tagged_slot) return;
-
+void RememberedSet::add_slowly(Buffer& buffer, Entry entry) noexcept {
+  const Address object = entry.object;
   const bool humongous = is_humongous(object);
   const std::size_t loggable = humongous ? Humongous::of(object).logged_count * kWordBytes : size_of(object);
   if (entry.slot() - object >= loggable) [[unlikely]] {
-    die("a reference was stored at %p, which is not a reference field of the object at %p", slot.as(), object.as());
+    die("a reference was stored at %p, which is not a reference field of the object at %p", entry.slot().as(),
+        object.as());
   }
   Segment*& open = buffer.open;
   if (open == nullptr || open->size == Segment::kEntries) [[unlikely]] {
     open = try_open_segment();
     if (open == nullptr) return;
   }
-  if (whole) open->logs = true;  // Tracing a whole object twice may cost any amount.
+  if (entry.whole_object()) open->logs = true;  // Tracing a whole object twice may cost any amount.
   if (open->logs) {
     const LoggedBit logged = logged_bit(object, entry.slot(), humongous);
     if (logged.is_set()) return;

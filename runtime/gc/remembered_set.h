@@ -47,7 +47,17 @@ class RememberedSet {
   ~RememberedSet();
 
   // From any mutator.
-  void remember(Buffer& buffer, Address object, Address slot, bool encoded) noexcept;
+  void remember(Buffer& buffer, Address object, Address tagged_slot) noexcept {
+    // A callback may find slots outside the object, or decide only at trace time which words are references.
+    if (has_flag(object, Header::kRememberWhole)) [[unlikely]]
+      return add_slowly(buffer, {object, object});
+    Address& recent = buffer.recent[tagged_slot.bits / kWordBytes % buffer.recent.size()];
+    if (std::exchange(recent, tagged_slot) == tagged_slot) return;
+    Segment* open = buffer.open;
+    if (open == nullptr || open->size == Segment::kEntries || open->logs)
+      return add_slowly(buffer, {object, tagged_slot});
+    open->entries[open->size++] = {object, tagged_slot};
+  }
 
   // Relaxed, both: mutators read them only to decide when to collect.
   [[nodiscard]] bool overflowed() const noexcept { return overflowed_.load(std::memory_order_relaxed); }
@@ -66,6 +76,7 @@ class RememberedSet {
   void resize_for(std::uint64_t heap_bytes, std::uint64_t spare_bytes) noexcept;
 
  private:
+  void add_slowly(Buffer& buffer, Entry entry) noexcept;
   [[nodiscard]] Segment* try_open_segment() noexcept;
 
   Metadata& metadata_;

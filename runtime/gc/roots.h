@@ -22,8 +22,10 @@ void for_each_root(HeapState& heap, bool young, Visitor& visitor) noexcept {
 // Visits the slots of one batch of the remembered set.
 template <SlotVisitor Visitor>
 void for_each_remembered(HeapState& heap, std::span<const RememberedSet::Entry> entries, Visitor& visitor) noexcept {
-  constexpr std::size_t kPrefetchDistance = 16;
+  constexpr std::size_t kPrefetchDistance = 32;
   const Decoder& decoder = heap.world.decoder();
+  for (const auto& entry : entries.first(std::min(entries.size(), kPrefetchDistance)))
+    __builtin_prefetch(entry.slot().as());
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (i + kPrefetchDistance < entries.size()) __builtin_prefetch(entries[i + kPrefetchDistance].slot().as());
     const RememberedSet::Entry& entry = entries[i];

@@ -39,6 +39,8 @@ Mutator* World::try_attach(tally_heap* heap) noexcept {
   ever_attached_ = true;
   self->thread = std::this_thread::get_id();
   self->impl_decoder = decoder_;
+  self->impl_young_start = young_start_.bits;
+  self->impl_young_span = young_span_.load(std::memory_order_relaxed);  // Relaxed: it changes under this lock.
   self->impl_chunks = chunk_map_.view();
   // A stop that began before this record was listed has not flagged it, and is waiting for this thread.
   if (safepoints_.stopping()) self->request_stop();
@@ -77,6 +79,26 @@ void World::leave(Mutator& self) noexcept {
 void World::enter(Mutator& self) noexcept {
   if (!std::exchange(self.left, false)) die("tally_enter was called with no tally_leave before it");
   safepoints_.enter();
+}
+
+void World::admit_young(Address address) noexcept {
+  // Acquire, with the release below: a span of everything means that every mutator's copy has been widened.
+  if (AddressRange{young_start_, young_span_.load(std::memory_order_acquire)}.contains(address)) return;
+  const std::scoped_lock lock(lists_);
+  for (Mutator& mutator : mutators_) {
+    // Relaxed: whatever hands another thread the young object also hands it this.
+    std::atomic_ref(mutator.impl_young_span).store(AddressRange::kEverything, std::memory_order_relaxed);
+  }
+  young_span_.store(AddressRange::kEverything, std::memory_order_release);
+}
+
+void World::set_young_range(AddressRange range) noexcept {
+  young_start_ = range.start;
+  young_span_.store(range.span, std::memory_order_relaxed);  // Relaxed: the safepoint orders it.
+  for (Mutator& mutator : mutators_) {
+    mutator.impl_young_start = range.start.bits;
+    mutator.impl_young_span = range.span;
+  }
 }
 
 bool World::try_stop(Mutator& self) noexcept {

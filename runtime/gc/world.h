@@ -6,6 +6,7 @@
 #include "gc/layout.h"
 #include "gc/mutator.h"
 #include "gc/safepoints.h"
+#include "mem/address_range.h"
 #include "mem/books.h"
 #include "mem/metadata.h"
 
@@ -35,6 +36,12 @@ class World {
   [[nodiscard]] bool try_set_decoder(const Decoder& decoder) noexcept;
   [[nodiscard]] const Decoder& decoder() const noexcept { return decoder_; }
 
+  // The barrier skips targets outside a range, which is guessed anew in each collection. Call this before making
+  // young objects in the region, or the humongous object, at `address`: a wrong guess gives way to all addresses.
+  void admit_young(Address address) noexcept;
+  // With the world stopped for a collection. The range covers whole regions.
+  void set_young_range(AddressRange range) noexcept;
+
   // Keeps collections out, for changes to what they read. Any thread may hold it, but must not wait for a safepoint.
   [[nodiscard]] std::unique_lock<std::mutex> exclude_collection() noexcept { return std::unique_lock(collecting_); }
 
@@ -60,6 +67,8 @@ class World {
   std::mutex lists_;              // Only running threads change the lists, so a stopped world reads them without it.
   LinkedList<Mutator> mutators_;  // Attached, or detached since the last collection.
   LinkedList<Mutator> spare_;     // Kept, since a reader of the books may still be looking at one.
+  Address young_start_{};
+  std::atomic<std::uintptr_t> young_span_ = AddressRange::kEverything;
   unsigned allocating_ = 0;
   bool ever_attached_ = false;
 };

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kSmallBytes = 128;
 constexpr std::size_t kMediumBytes = 1024;
 
-constexpr std::size_t kPrefetchBytes = 4 * kKiB;
+constexpr std::size_t kPrefetchBytes = 2 * kKiB;
 
 // Ends a row of young objects.
 void terminate_row(Address at) { *at.as<tally_word>() = 0; }

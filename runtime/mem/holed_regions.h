@@ -18,6 +18,7 @@ class HoledRegions {
     if (region.sure_fit < kMinHoleBytes || region.free_bytes() < kLeastFreeBytes) return;
     lists_[std::bit_width(region.sure_fit) - 1].push_front(region);
     free_bytes_ += region.free_bytes();
+    if (!region.received_copies) untried_bytes_ += region.free_bytes();
   }
 
   // Each gives a region with a hole of `bytes`, or null.
@@ -42,6 +43,8 @@ class HoledRegions {
     return 0;
   }
   [[nodiscard]] std::uint64_t free_bytes() const noexcept { return free_bytes_; }
+  // Less the holes that copies have already passed over.
+  [[nodiscard]] std::uint64_t untried_bytes() const noexcept { return untried_bytes_; }
 
  private:
   static constexpr std::size_t kLeastFreeBytes = kRegionBytes / 128;
@@ -53,12 +56,15 @@ class HoledRegions {
   Region* take_from(std::size_t list, std::size_t bytes) noexcept {
     Region* region =
         lists_[list].pop_first(kSearchWindow, [&](const Region& filed) { return filed.sure_fit >= bytes; });
-    if (region != nullptr) free_bytes_ -= region->free_bytes();
+    if (region == nullptr) return nullptr;
+    free_bytes_ -= region->free_bytes();
+    if (!region->received_copies) untried_bytes_ -= region->free_bytes();
     return region;
   }
 
   std::array<LinkedList<Region>, std::bit_width(kRegionBytes)> lists_;
   std::uint64_t free_bytes_ = 0;
+  std::uint64_t untried_bytes_ = 0;
 };
 
 }  // namespace tally

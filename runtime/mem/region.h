@@ -63,7 +63,7 @@ struct alignas(kCacheLineBytes) Region {
   Contents contents = Contents::kLinks;
   std::atomic<bool> pending = false;  // On the tracers' shared list.
   bool evacuating = false;
-  bool received_copies = false;  // In this collection.
+  bool received_copies = false;  // Since the last full collection began.
 
   static Region& of(Address address) {
     return address.align_down(kChunkBytes).as<Region>()[address.offset_in(kChunkBytes) / kRegionBytes];

@@ -133,6 +133,17 @@ void Spaces::file(Region& region) noexcept {
   }
 }
 
+std::optional<AddressRange> Spaces::young_regions_range() const noexcept {
+  if (young_regions_.empty()) return std::nullopt;
+  Address low{UINTPTR_MAX};
+  Address high{};
+  for (const Region& region : young_regions_) {
+    low = std::min(low, region.start());
+    high = std::max(high, region.start());
+  }
+  return AddressRange{low, high - low + kRegionBytes - 1};
+}
+
 void Spaces::unfile_all() noexcept {
   young_regions_.drain([&](Region& region) { chunk_map_.set_kind(region.start(), kRegionBytes, ChunkKind::kRegions); });
   holed_links_ = holed_bulk_ = holed_non_movables_ = {};
@@ -146,6 +157,12 @@ std::uint64_t Spaces::committed_bytes() const noexcept {
 std::uint64_t Spaces::capacity_bytes() const noexcept {
   const std::uint64_t available = books_.available(Draw::kOrdinary);
   return committed_bytes() + available - available / kRegionsPerChunk;  // Less the bitmaps of new chunks.
+}
+
+// Linked objects are mostly small enough for any hole. Bulk data is not.
+std::uint64_t Spaces::room_for_copies(Contents contents) const noexcept {
+  const std::uint64_t empty = saturating_sub(cached_bytes() + books_.available(Draw::kOrdinary), kChunkHeaderBytes);
+  return empty + holed_bulk_.untried_bytes() + (contents == Contents::kLinks ? holed_links_.untried_bytes() : 0);
 }
 
 // When one pool grows, the other gives up this much. The margin keeps a program that uses both from thrashing.

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "base/linked_list.h"
 #include "base/os.h"
 #include "base/waiting.h"
+#include "mem/address_range.h"
 #include "mem/books.h"
 #include "mem/chunk_map.h"
 #include "mem/holed_regions.h"
@@ -62,9 +64,14 @@ class Spaces final : public MemoryCache {
     return holed_links_.free_bytes() + holed_bulk_.free_bytes();
   }
 
+  // Where copies of that kind are likely to fit.
+  [[nodiscard]] std::uint64_t room_for_copies(Contents contents) const noexcept;
+
   [[nodiscard]] RegionPool& regions() noexcept { return regions_; }
   // The regions that mutators have claimed since the last collection.
   [[nodiscard]] LinkedList<Region>& young_regions() noexcept { return young_regions_; }
+  // From the lowest of them to the highest. Nothing if there is none.
+  [[nodiscard]] std::optional<AddressRange> young_regions_range() const noexcept;
   [[nodiscard]] LinkedList<Humongous>& young_humongous() noexcept { return young_humongous_; }
   [[nodiscard]] LinkedList<Humongous>& old_humongous() noexcept { return old_humongous_; }
 
