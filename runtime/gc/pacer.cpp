@@ -23,9 +23,10 @@ constexpr std::uint64_t kUnusedTailBytes = 32 * kKiB;
 constexpr std::uint64_t kBytesPerSlot = 16;
 // The nursery grows when a collection's work is above this share of it, and shrinks when it is below a quarter of that.
 constexpr double kCostlyShare = 1.0 / 32;
-// A large young collection that keeps more than this was futile. Each full one then fades that memory by a factor.
+// A large young collection that keeps more than this share was futile. Each in a row doubles the full collections that
+// come before the next is tried, up to this many.
 constexpr double kFutileShare = 0.85;
-constexpr double kFading = 0.85;
+constexpr unsigned kLongestBackoff = 32;
 
 double share(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
@@ -70,14 +71,14 @@ tally_collect_kind Pacer::decide(const tally_trigger_info& now) const noexcept {
   return nursery_is_full || heap_is_full ? kind_for(now) : TALLY_COLLECT_NONE;
 }
 
-// Each kind costs what it traces and buys the room that it leaves. The one with the lower price wins. This also skips
-// young collections when dead old objects keep the young ones alive, as in a queue.
+// Each kind costs what it traces and buys the room that it leaves. The one with the lower price wins.
 tally_collect_kind Pacer::kind_for(const tally_trigger_info& now) const noexcept {
   const auto survivors = static_cast<std::uint64_t>(survival_ * static_cast<double>(young_bytes_of(now)));
   const std::uint64_t room_after_young =
       saturating_sub(target_, now.footprint_after_bytes + survivors + now.request_bytes);
   const std::uint64_t room_after_full = saturating_sub(target_, now.live_bytes);
-  if (full_is_due_ || room_after_young < std::min(kLeastNurseryBytes, room_after_full / 4) || room_after_young == 0) {
+  if (full_is_due_ || fulls_before_young_ != 0 ||
+      room_after_young < std::min(kLeastNurseryBytes, room_after_full / 4) || room_after_young == 0) {
     return TALLY_COLLECT_FULL;
   }
   return share(survivors, room_after_young) <= share(std::max(now.live_bytes, survivors), room_after_full)
@@ -86,17 +87,14 @@ tally_collect_kind Pacer::kind_for(const tally_trigger_info& now) const noexcept
 }
 
 void Pacer::record(const Outcome& outcome, bool copying) noexcept {
-  const double survived = share(outcome.promoted_bytes, outcome.young_bytes);
+  survival_ = share(outcome.promoted_bytes, outcome.young_bytes);
   if (outcome.full) {
-    // Dead old objects may be why a young collection kept nearly everything. A full one cannot tell, so that memory
-    // fades rather than drops. So does the target, unless the VM asked: the live size may be at the bottom of a swing.
     live_bytes_ = outcome.footprint_bytes;
-    futile_survival_ *= kFading;
-    survival_ = std::max(survived, futile_survival_);
-    wanted_ = std::max(target_for(outcome.footprint_bytes), outcome.requested ? 0 : wanted_ - wanted_ / 8);
+    // The target fades rather than drops, unless the VM asked: the live size may be at the bottom of a swing.
+    wanted_ = std::max(target_for(live_bytes_), outcome.requested ? 0 : wanted_ - wanted_ / 8);
+    if (fulls_before_young_ != 0) --fulls_before_young_;
   } else {
-    survival_ = survived;
-    futile_survival_ = survived > kFutileShare && outcome.young_bytes > target_ / 8 ? survived : 0;
+    back_off_if_futile(outcome);
     resize_nursery(outcome, copying);
   }
   target_ = std::min(wanted_, outcome.capacity_bytes);
@@ -106,6 +104,14 @@ void Pacer::record(const Outcome& outcome, bool copying) noexcept {
   const std::uint64_t promoted_since_full = outcome.footprint_bytes - live_bytes_;
   full_is_due_ = outcome.copying && promoted_since_full > room &&
                  (outcome.copies_running_out || room < nursery_ + 2 * outcome.promoted_bytes);
+}
+
+// Dead old objects can keep every young one alive, as in a queue. A full collection does not show that, so it has to be
+// remembered.
+void Pacer::back_off_if_futile(const Outcome& outcome) noexcept {
+  const bool futile = survival_ > kFutileShare && outcome.remembered_slots != 0 && outcome.young_bytes > target_ / 8;
+  backoff_ = futile ? std::clamp(2 * backoff_, 1U, kLongestBackoff) : 0;
+  fulls_before_young_ = backoff_;
 }
 
 void Pacer::resize_nursery(const Outcome& outcome, bool copying) noexcept {
@@ -118,7 +124,7 @@ void Pacer::resize_nursery(const Outcome& outcome, bool copying) noexcept {
   if (cost > kCostlyShare) {
     nursery_ *= cost > 0.5 ? 4 : 2;
   } else if (cost < kCostlyShare / 4) {
-    nursery_ /= 2;
+    nursery_ /= cost < kCostlyShare / 256 ? 8 : 2;
   }
   const std::uint64_t most = copying ? std::min(target_, root_work * 16) : target_;
   nursery_ = std::clamp(nursery_, least, std::max(least, most));

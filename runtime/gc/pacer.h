@@ -67,6 +67,7 @@ class Pacer {
 
  private:
   [[nodiscard]] std::uint64_t target_for(std::uint64_t live_bytes) const noexcept;
+  void back_off_if_futile(const Outcome& outcome) noexcept;
   void resize_nursery(const Outcome& outcome, bool copying) noexcept;
 
   bool limit_is_given_;
@@ -75,7 +76,8 @@ class Pacer {
   std::uint64_t nursery_ = kLeastNurseryBytes;
   std::uint64_t live_bytes_ = 0;
   double survival_ = 0;  // The share of the young bytes that a young collection is expected to keep.
-  double futile_survival_ = 0;
+  unsigned backoff_ = 0;
+  unsigned fulls_before_young_ = 0;
   bool full_is_due_ = false;
 };
 

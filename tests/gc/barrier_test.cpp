@@ -32,7 +32,7 @@ TEST(RememberedSet, RepeatedStoresTakeNoMoreRoomAndLeaveTheCollectionYoung) {
   const Rooted<Array> array(heap.self(), new_array(heap.self(), 100));
   heap.collect();
   const Node* young = new_node(heap.self(), 5);
-  tally_fill(heap.self(), array.get(), array->slots(), young, 100);
+  for (int i = 0; i < 1000; ++i) tally_fill(heap.self(), array.get(), array->slots(), young, 100);
   const std::uint64_t before = metadata_peak(heap);
   for (std::size_t i = 0; i < 5'000'000; ++i) tally_store(heap.self(), array.get(), &array->slots()[i % 100], young);
   EXPECT_EQ(metadata_peak(heap), before);

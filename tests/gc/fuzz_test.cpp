@@ -31,7 +31,7 @@ std::vector<Scenario> scenarios() {
   const std::vector<Scenario> bases{
       {"OneThread", {"--gc-threads=1"}, 1, kSmall, TALLY_CAUSE_EXPLICIT},
       {"Verified", {"--gc-verify", "--gc-trigger=every:500"}, 1, kSmall, TALLY_CAUSE_TRIGGER},
-      {"Threads", {"--gc-trigger=growth:300K"}, 4, kSmall, TALLY_CAUSE_TRIGGER},
+      {"Threads", {"--gc-trigger=growth:16K"}, 4, kSmall, TALLY_CAUSE_TRIGGER},
       {"Stressed", {"--gc-stress=5", "--gc-verify"}, 1, kTiny, TALLY_CAUSE_STRESS},
       {"StressedThreads", {"--gc-stress=23"}, 3, kTiny, TALLY_CAUSE_STRESS},
       {"AtTheLimit", {"--mem-limit=1.5M", "--gc-verify"}, 1, kOverfull, TALLY_CAUSE_LAST_RESORT},
