@@ -68,7 +68,9 @@ tally_collect_kind Pacer::decide(const tally_trigger_info& now) const noexcept {
   const bool nursery_is_full = young + now.request_bytes + kUnusedTailBytes >= nursery_ && young >= nursery_ / 4;
   // Nor is a full heap, straight after a full collection.
   const bool heap_is_full = now.footprint_bytes + now.request_bytes > target_ && now.footprint_bytes > now.live_bytes;
-  return nursery_is_full || heap_is_full ? kind_for(now) : TALLY_COLLECT_NONE;
+  if (heap_is_full) return kind_for(now);
+  // A full collection costs the same whenever it comes, so it waits until all the room is used.
+  return nursery_is_full && kind_for(now) == TALLY_COLLECT_YOUNG ? TALLY_COLLECT_YOUNG : TALLY_COLLECT_NONE;
 }
 
 // Each kind costs what it traces and buys the room that it leaves. The one with the lower price wins.

@@ -32,21 +32,22 @@ void Region::measure() noexcept {
 
   std::uint32_t live_words = 0;
   std::uint32_t runs = 0;
-  std::uint32_t empty_streak = 0;
-  std::uint32_t longest_streak = 0;
+  std::size_t open_hole = 0;  // In words, as is the next.
+  std::size_t longest_hole = 0;
   std::uint64_t carry = 0;
   for (const std::uint64_t word : mark_words(*this)) {
     live_words += std::popcount(word);
     runs += std::popcount(word & ~(word << 1 | carry));
     carry = word >> (Bits::kPerWord - 1);
-    empty_streak = word == 0 ? empty_streak + 1 : 0;
-    longest_streak = std::max(longest_streak, empty_streak);
+    open_hole += std::countr_zero(word);
+    longest_hole = std::max(longest_hole, open_hole);
+    if (word != 0) open_hole = std::countl_zero(word);
   }
   live_bytes = live_words * kWordBytes;
   live_runs = runs;
-  // The longest hole is no shorter than the mean one, nor than the longest row of empty bitmap words.
+  // The longest hole is no shorter than the mean one, nor than any that reaches the edge of a bitmap word, as long ones do.
   const std::uint32_t holes = runs + 1 - (marks().test(0) ? 1 : 0) - (carry != 0 ? 1 : 0);
-  sure_fit = static_cast<std::uint32_t>(std::max(free_bytes() / holes, longest_streak * Bits::kPerWord * kWordBytes));
+  sure_fit = static_cast<std::uint32_t>(std::max(free_bytes() / holes, std::max(longest_hole, open_hole) * kWordBytes));
 }
 
 }  // namespace tally

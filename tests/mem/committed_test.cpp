@@ -115,7 +115,8 @@ TEST_P(Committed, EqualsTheOsCountWhereverTheOsStartsToRefuse) {
     BlobHeap heap(os, 0);
     if (!heap.usable()) continue;
     bool refused = false;
-    for (std::size_t i = 0; i < 12'000 && !refused; ++i) refused = !heap.add(i % 3000 == 0 ? 3 * kMiB : 100, i % 7 == 0);
+    for (std::size_t i = 0; i < 12'000 && !refused; ++i)
+      refused = !heap.add(i % 3000 == 0 ? 3 * kMiB : 100, i % 7 == 0);
     ASSERT_TRUE(heap.agrees_with_os());
 
     os.refuse_after(UINT64_MAX);

@@ -1,0 +1,1 @@
+tally_add_test(policy_test SOURCES pacer_test.cpp)
