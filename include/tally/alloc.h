@@ -23,6 +23,13 @@ TALLY_INLINE size_t tally_impl_round_size(size_t size) { return (size + 7) & ~(s
 
 TALLY_INLINE uint64_t tally_impl_header_word(tally_type type, size_t size) { return (uint64_t)type << 32 | size << 16; }
 
+/* A few stores for a small constant size. Any other is hidden from the compiler, so that it calls `memset`: knowing a
+ * bound on it, gcc would pick a string instruction that is slow to start. */
+TALLY_INLINE void tally_impl_zero(void* start, size_t size) {
+  if (!__builtin_constant_p(size) || size > 80) __asm__("" : "+r"(size));
+  __builtin_memset(start, 0, size);
+}
+
 TALLY_INLINE void* tally_impl_alloc(tally_mutator* self, tally_type type, size_t size, bool zeroed) {
   if (TALLY_IMPL_LIKELY(size - sizeof(tally_header) <= TALLY_MAX_SMALL_SIZE - sizeof(tally_header))) {
     size_t rounded = tally_impl_round_size(size);
@@ -35,7 +42,7 @@ TALLY_INLINE void* tally_impl_alloc(tally_mutator* self, tally_type type, size_t
       tally_word* object = (tally_word*)(cursor >> TALLY_IMPL_COUNT_BITS);
       if (!object) __builtin_unreachable(); /* Spares the caller's null test on this path. */
       object[0] = tally_impl_header_word(type, rounded);
-      if (zeroed) __builtin_memset(object + 1, 0, rounded - sizeof(tally_header));
+      if (zeroed) tally_impl_zero(object + 1, rounded - sizeof(tally_header));
       return object;
     }
   }

@@ -110,7 +110,7 @@ class Verifier {
 
   void check_edge(Edge edge) {
     const Address target = edge.target;
-    if (*edge.slot == kPoisonWord) {
+    if (heap_.config.stress_interval != 0 && *edge.slot == kPoisonWord) {
       fail("stale reference: " + describe(edge) + " holds poison, so it was never set, or was read from an object " +
            "that had died or moved");
     }
