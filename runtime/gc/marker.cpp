@@ -16,7 +16,7 @@ constexpr std::size_t kLeastToShare = 4;
 // Objects between their prefetch and their use. Enough to cover a miss to memory.
 constexpr std::size_t kPrefetchDepth = 32;
 // The fields that follow a header are often in the next cache line.
-constexpr std::size_t kPrefetchReach = 32;
+constexpr std::size_t kPrefetchReach = 40;
 
 // A row of objects with the same header, as most structures are made of. Working this out once saves the marker a third
 // of its instructions, and takes the type table out of the chain of loads that leads from one object to the next.
