@@ -159,10 +159,15 @@ Evacuator::Plan Collector::evacuation_plan(const tally_gc_event& event) const no
   if (event.kind == TALLY_COLLECT_COMPACT) return {kRegionBytes / 16 * 15, UINT64_MAX, 0, true};
 
   const std::uint64_t held = heap_.spaces.committed_bytes() - heap_.spaces.cached_bytes();
-  const bool holds_too_much = held > pacer_.target_bytes() + pacer_.target_bytes() / 8;
-  const bool holes_went_unused = event.cause == TALLY_CAUSE_LIMIT && event.footprint_before_bytes < held / 3 * 2;
   const std::uint64_t most_bytes = std::max<std::uint64_t>(live_bytes_ / 4, 16 * kMiB);
-  if (holds_too_much || holes_went_unused) {
+  // At the limit, holes that nothing fits in make collections more frequent, with no bound.
+  const std::uint64_t unused = saturating_sub(held, event.footprint_before_bytes);
+  const bool at_limit = event.cause == TALLY_CAUSE_LIMIT || (event.cause == TALLY_CAUSE_TRIGGER &&
+                                                             heap_.books.available(Draw::kOrdinary) < 2 * kRegionBytes);
+  if (at_limit && unused > 2 * event.freed_bytes && unused > live_bytes_ / 16) {
+    return {kRegionBytes / 8 * 7, most_bytes, 0, true};
+  }
+  if (held > pacer_.target_bytes() + pacer_.target_bytes() / 8) {
     return {kRegionBytes / 8 * 5, most_bytes, std::max<std::int64_t>(regions_in(live_bytes_ / 16), 2), false};
   }
   return {kRegionBytes / 4, most_bytes, regions_in(std::max<std::uint64_t>(live_bytes_, kMiB)), false};

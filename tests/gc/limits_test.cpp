@@ -4,6 +4,7 @@
 
 #include <csetjmp>
 #include <new>
+#include <random>
 
 #include "support/test_heap.h"
 
@@ -145,6 +146,19 @@ TEST_P(EachNursery, ScatteredSurvivorsMakeWayForLargerObjects) {
   std::uint64_t number = kMiB;
   for (const Node* node = small.get(); node != nullptr; node = node->next, number -= 32)
     ASSERT_EQ(node->number, number);
+}
+
+TEST_P(EachNursery, HolesThatNothingFitsInDoNotMakeATightHeapThrash) {
+  constexpr std::size_t kSlots = 1500;  // Some 12 MiB, which leaves 3.
+  const TestHeap heap = heap_with({"--mem-limit=16M"});
+  const Rooted<Array> table(heap.self(), new_array(heap.self(), kSlots));
+  std::mt19937 random(1);
+  for (int i = 0; i < 30'000; ++i) {
+    const void* blob = tally_alloc(heap.self(), kBlob, 1000 + random() % 15'000);
+    ASSERT_NE(blob, nullptr);
+    tally_store(heap.self(), table.get(), &table->slots()[random() % kSlots], blob);
+  }
+  EXPECT_GT(heap.space().allocated_bytes / heap.gc().full_collections, kMiB);
 }
 
 TEST(Fragmentation, TheHeapShrinksUnaskedAndFarFromItsLimit) {
