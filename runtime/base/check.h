@@ -1,17 +1,15 @@
 #pragma once
 
-#include <source_location>
-
 namespace tally {
 
 // Prints the message and aborts. Only for broken invariants: anything a user can cause is an error to return.
 [[noreturn, gnu::format(printf, 1, 2), gnu::cold]] void die(const char* format, ...) noexcept;
 
 // On in every build, so keep it off per-object paths.
-inline void check(bool holds, const char* claim,
-                  std::source_location where = std::source_location::current()) noexcept {
+inline void check(bool holds, const char* claim, const char* file = __builtin_FILE(),
+                  int line = __builtin_LINE()) noexcept {
   if (!holds) [[unlikely]]
-    die("broken invariant: %s (%s:%u)", claim, where.file_name(), where.line());
+    die("broken invariant: %s (%s:%d)", claim, file, line);
 }
 
 }  // namespace tally

@@ -28,6 +28,11 @@ constexpr double kCostlyShare = 1.0 / 32;
 constexpr double kFutileShare = 0.85;
 constexpr unsigned kLongestBackoff = 32;
 
+// A program whose young collections suffice would never learn that its old data has died. So a full one comes once it
+// has allocated this multiple of the live size, and four times later whenever that finds most of it still alive.
+constexpr std::uint64_t kFirstCheckup = 8;
+constexpr std::uint64_t kLatestCheckup = 512;
+
 double share(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
 }
@@ -54,7 +59,10 @@ void NurseryPolicy::record(const Outcome& outcome) noexcept {
 }
 
 Pacer::Pacer(bool limit_is_given, std::uint64_t capacity_bytes) noexcept
-    : limit_is_given_(limit_is_given), wanted_(target_for(0)), target_(std::min(wanted_, capacity_bytes)) {}
+    : limit_is_given_(limit_is_given),
+      checkup_factor_(kFirstCheckup),
+      wanted_(target_for(0)),
+      target_(std::min(wanted_, capacity_bytes)) {}
 
 std::uint64_t Pacer::target_for(std::uint64_t live_bytes) const noexcept {
   return live_bytes + (limit_is_given_ ? std::max(kGivenLimitRoomFactor * live_bytes, kGivenLimitLeastRoom)
@@ -89,13 +97,24 @@ tally_collect_kind Pacer::kind_for(const tally_trigger_info& now) const noexcept
 }
 
 void Pacer::record(const Outcome& outcome, bool copying) noexcept {
-  survival_ = share(outcome.promoted_bytes, outcome.young_bytes);
+  // The last few bytes before a collection nearly always survive, so a small sample says nothing.
+  if (outcome.young_bytes >= std::min(nursery_, target_ / 8) / 2) {
+    survival_ = share(outcome.promoted_bytes, outcome.young_bytes);
+  }
   if (outcome.full) {
+    const bool checkup = checkup_is_due();
+    if (outcome.footprint_bytes / 2 > live_bytes_ || outcome.footprint_bytes < live_bytes_ / 2) {
+      checkup_factor_ = kFirstCheckup;
+    } else if (checkup) {
+      checkup_factor_ = std::min(4 * checkup_factor_, kLatestCheckup);
+    }
+    allocated_since_full_ = 0;
     live_bytes_ = outcome.footprint_bytes;
-    // The target fades rather than drops, unless the VM asked: the live size may be at the bottom of a swing.
-    wanted_ = std::max(target_for(live_bytes_), outcome.requested ? 0 : wanted_ - wanted_ / 8);
+    // In a busy heap the target fades rather than drops: the live size may be at the bottom of a swing.
+    wanted_ = std::max(target_for(live_bytes_), outcome.requested || checkup ? 0 : wanted_ - wanted_ / 8);
     if (fulls_before_young_ != 0) --fulls_before_young_;
   } else {
+    allocated_since_full_ += outcome.young_bytes;
     back_off_if_futile(outcome);
     resize_nursery(outcome, copying);
   }
@@ -104,8 +123,13 @@ void Pacer::record(const Outcome& outcome, bool copying) noexcept {
   // empty, provided that enough has been promoted to pay for it.
   const std::uint64_t room = saturating_sub(target_, outcome.footprint_bytes);
   const std::uint64_t promoted_since_full = outcome.footprint_bytes - live_bytes_;
-  full_is_due_ = outcome.copying && promoted_since_full > room &&
-                 (outcome.copies_running_out || room < nursery_ + 2 * outcome.promoted_bytes);
+  const bool out_of_room = outcome.copying && promoted_since_full > room &&
+                           (outcome.copies_running_out || room < nursery_ + 2 * outcome.promoted_bytes);
+  full_is_due_ = out_of_room || checkup_is_due();
+}
+
+bool Pacer::checkup_is_due() const noexcept {
+  return live_bytes_ > kLeastRoom && allocated_since_full_ > checkup_factor_ * live_bytes_;
 }
 
 // Dead old objects can keep every young one alive, as in a queue. A full collection does not show that, so it has to be

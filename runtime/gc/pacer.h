@@ -67,10 +67,13 @@ class Pacer {
 
  private:
   [[nodiscard]] std::uint64_t target_for(std::uint64_t live_bytes) const noexcept;
+  [[nodiscard]] bool checkup_is_due() const noexcept;
   void back_off_if_futile(const Outcome& outcome) noexcept;
   void resize_nursery(const Outcome& outcome, bool copying) noexcept;
 
   bool limit_is_given_;
+  std::uint64_t checkup_factor_;
+  std::uint64_t allocated_since_full_ = 0;
   std::uint64_t wanted_;  // The target, were there no limit.
   std::uint64_t target_;
   std::uint64_t nursery_ = kLeastNurseryBytes;

@@ -95,6 +95,20 @@ TEST(Pacer, WithNoLimitTheHeapFollowsTheLiveSizeUpAndDown) {
   EXPECT_EQ(simulation.pacer.target_bytes(), 20 * kMiB);
 }
 
+TEST(Pacer, OldDataThatDiesIsNoticedThoughNothingIsPromoted) {
+  Simulation simulation({constant(100 * kMiB), everything}, 0);
+  simulation.allocate(400 * kMiB);
+  simulation.program.young_survivors = constant(0);
+  simulation.allocate(1000 * kMiB);
+  const std::uint64_t fulls = simulation.fulls;
+  simulation.allocate(20'000 * kMiB);
+  EXPECT_LE(simulation.fulls - fulls, 3);
+
+  simulation.program.live_bytes = constant(kMiB);
+  simulation.allocate(60'000 * kMiB);
+  EXPECT_EQ(simulation.pacer.target_bytes(), 5 * kMiB);
+}
+
 TEST(Pacer, AGivenLimitIsUsedButAHugeOneIsNotFilled) {
   Simulation tight({constant(50 * kMiB), everything}, 150 * kMiB);
   tight.allocate(4000 * kMiB);
@@ -112,7 +126,7 @@ TEST(Pacer, TheNurseryGrowsPastWhatIsUnderConstructionAndShrinksAfterwards) {
   simulation.allocate(500 * kMiB);
   const std::uint64_t traced = simulation.traced;
   simulation.allocate(4000 * kMiB);
-  EXPECT_LT(simulation.traced - traced, 200 * kMiB);
+  EXPECT_LT(simulation.traced - traced, 4000 * kMiB / 12);
 
   simulation.program.young_survivors = constant(0);
   simulation.allocate(500 * kMiB);
