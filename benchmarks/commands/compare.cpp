@@ -1,8 +1,10 @@
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "commands/commands.h"
@@ -16,6 +18,19 @@ struct Series {
   std::vector<double> milliseconds{}, rss_bytes{}, longest_pause_ns{};
   std::string failure{};  // Empty while every run is good.
 };
+
+// A hypervisor may take back the guest's free pages, and charges for their next touch several times what the kernel
+// does. Without this, a rival that follows a hungrier one would be spared that, and the others would not.
+void warm_free_memory(const std::string& workload, const Sizing& sizing) {
+  const auto& entry = workloads().at(workload);
+  std::size_t bytes = Sizing{.scale = sizing.scale, .threads = sizing.threads}.heap_for(entry).limit_bytes.value_or(0);
+  bytes = static_cast<std::size_t>(static_cast<double>(bytes) * std::max(1.25, sizing.factor * 0.6));
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return;
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  std::memset(memory, 1, bytes);
+  munmap(memory, bytes);
+}
 
 // Google Benchmark's record of the run, or nothing if the run failed.
 std::optional<nlohmann::json> run_in_new_process(const std::string& workload, const std::string& rival,
@@ -40,6 +55,7 @@ std::vector<Series> run_interleaved(const std::string& workload, const Compariso
     for (std::size_t turn = 0; turn < all.size(); turn++) {
       Series& series = all[(run + turn) % all.size()];  // Each round starts with another rival.
       if (!series.failure.empty()) continue;
+      warm_free_memory(workload, comparison.sizing);
       auto record = run_in_new_process(workload, series.rival, comparison.sizing);
       if (!record) {
         series.failure = "failed";

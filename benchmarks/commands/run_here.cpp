@@ -1,16 +1,22 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
-#include <sys/resource.h>
+
+#include <fstream>
 
 #include "commands/commands.h"
 
 namespace tally::bench {
 namespace {
 
+// Not `getrusage`, whose figure a process inherits from its parent.
 double peak_rss_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) * 1024;
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  double kibibytes = 0;
+  if (!(status >> kibibytes)) fail("cannot read the peak RSS from /proc/self/status");
+  return kibibytes * 1024;
 }
 
 }  // namespace
