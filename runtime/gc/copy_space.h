@@ -9,7 +9,7 @@
 
 namespace tally {
 
-// Where the collector puts the objects that it moves: in the holes of old regions, the tightest first.
+// Where the collector puts the objects that it moves: in the holes of old regions, and then in empty ones.
 // It keeps its place from one young collection to the next.
 class CopySpace {
  public:

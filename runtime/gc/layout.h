@@ -75,12 +75,11 @@ class CallbackVisitor : public tally_visitor {
   Visitor& visitor_;
 };
 
-// The three parts of the one walk over an object's slots. A hot loop calls the first itself, so that its visitor stays
-// in registers, and leaves the others to a function of their own.
+// The three parts of the one walk over an object's slots: bitmaps, tail and callback. The marker's hot loop calls the
+// first itself, so that its visitor stays in registers, and leaves the others to a function of their own.
 
 // The slots among the first words of an object of some type and size.
 struct SlotBitmaps {
-  SlotBitmaps() = default;
   SlotBitmaps(const Layout& layout, std::size_t words)
       : refs(layout.refs & Bits::low_mask(words)), values(layout.values & Bits::low_mask(words)) {}
 

@@ -21,7 +21,6 @@ constexpr std::size_t kPrefetchReach = 40;
 // A row of objects with the same header, as most structures are made of. Working this out once saves the marker a third
 // of its instructions, and takes the type table out of the chain of loads that leads from one object to the next.
 struct Streak {
-  Streak() = default;
   Streak(Header first, const Layout* layouts) noexcept
       : header(first),
         words(first.small_bytes() / kWordBytes),
@@ -38,12 +37,12 @@ struct Streak {
     if (!header.has(Header::kOld)) census.promoted_bytes += count.bytes;
   }
 
-  Header header{0};
-  std::size_t words = 0;
-  std::uint64_t extent = 0;  // A bit for each word.
-  const Layout* layout = nullptr;
+  Header header;
+  std::size_t words;
+  std::uint64_t extent;  // A bit for each word.
+  const Layout* layout;
   SlotBitmaps slots;
-  bool is_plain = false;
+  bool is_plain;  // It has nothing but refs in its bitmap.
   std::uint64_t objects = 0;
 };
 
@@ -179,7 +178,7 @@ std::size_t Marker::mark_batch(Tracer& tracer) noexcept {
   std::array<Address, kPrefetchDepth> queue;
   std::size_t queued = 0;
   std::size_t taken = 0;
-  Streak streak;
+  Streak streak(Header::make(0, kWordBytes), layouts);  // Of no objects.
   const auto push = [&](Edge edge) {
     if (edge.target) *top++ = edge.target;
   };

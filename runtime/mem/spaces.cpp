@@ -53,7 +53,10 @@ bool Spaces::would_outgrow() const noexcept { return regions_.cached_bytes() == 
 
 Region* Spaces::try_take_for_copies(std::size_t bytes, Contents contents, Draw draw) noexcept {
   HoledRegions& unlike = holed(contents == Contents::kLinks ? Contents::kBulk : Contents::kLinks);
-  Region* region = holed(contents).take_tightest(bytes);
+  // Short holes cost more to fill than the full collection that they put off, so a young collection leaves them for
+  // last. An evacuation, which alone draws on the reserve, is there to fill them.
+  Region* region =
+      draw == Draw::kOrdinary ? holed(contents).take_roomiest(bytes) : holed(contents).take_tightest(bytes);
   if (region == nullptr && would_outgrow()) region = unlike.take_roomiest(bytes);
   if (region == nullptr) region = try_take_empty(TALLY_SPACE_OBJECT, draw, nullptr);
   if (region == nullptr) region = unlike.take_roomiest(bytes);
