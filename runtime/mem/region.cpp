@@ -45,8 +45,9 @@ void Region::measure() noexcept {
   }
   live_bytes = live_words * kWordBytes;
   live_runs = runs;
-  // The longest hole is no shorter than the mean one, nor than any that reaches the edge of a bitmap word, as long ones do.
-  const std::uint32_t holes = runs + 1 - (marks().test(0) ? 1 : 0) - (carry != 0 ? 1 : 0);
+  // The longest hole is no shorter than the mean one, nor than any that reaches the edge of a bitmap word, as long ones
+  // do.
+  const std::uint32_t holes = std::max(runs + 1 - (marks().test(0) ? 1 : 0) - (carry != 0 ? 1 : 0), 1U);
   sure_fit = static_cast<std::uint32_t>(std::max(free_bytes() / holes, std::max(longest_hole, open_hole) * kWordBytes));
 }
 

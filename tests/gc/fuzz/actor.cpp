@@ -47,6 +47,7 @@ void Actor::finish() {
   attach();
   world_.model.check_books();
   tally_collect(self_, TALLY_COLLECT_FULL);
+  tally_collect(self_, TALLY_COLLECT_COMPACT);
   drop_shared_roots();
   tally_collect(self_, TALLY_COLLECT_FULL);
   world_.model.expect_equal(tally_stats_read(world_.heap.get()).heap.footprint_bytes, 0, "the last footprint");
