@@ -125,14 +125,25 @@ CollectedCounts Books::footprints() const noexcept {
   return counts;
 }
 
+CountSource::Reading Books::read_account(std::size_t space) const noexcept {
+  const Account& account = accounts_[space];
+  CountSource::Reading reading;
+  if (account.source != nullptr) reading = account.source->read(static_cast<tally_space>(space));
+  reading.allocated += account.allocated.get();
+  reading.freed += account.freed.get();
+  reading.moved += account.moved.get();
+  account.peak.raise_to(reading.peak_bytes);
+  return reading;
+}
+
 // A collected space's footprint falls only in a collection, so sampling just before each one misses no peak.
 void Books::sample_peaks(const CollectedCounts& footprints) const noexcept {
   std::uint64_t heap = 0;
   std::uint64_t non_heap = 0;
   for (std::size_t space = 0; space < TALLY_SPACE_COUNT; ++space) {
     const Account& account = accounts_[space];
-    const Count footprint =
-        space < kCollectedSpaces ? footprints[space] : account.allocated.get() - account.freed.get();
+    const CountSource::Reading reading = read_account(space);
+    const Count footprint = space < kCollectedSpaces ? footprints[space] : reading.allocated - reading.freed;
     account.peak.raise_to(footprint.bytes);
     (is_heap_space(space) ? heap : non_heap) += footprint.bytes;
   }
@@ -169,12 +180,13 @@ tally_stats Books::snapshot() const noexcept {
         bytes = count.bytes;
         objects = count.objects;
       };
-      const Count in = space < kCollectedSpaces ? collected[space] : account.allocated.get();
-      const Count freed = account.freed.get();
+      const CountSource::Reading reading = read_account(space);
+      const Count in = space < kCollectedSpaces ? collected[space] : reading.allocated;
+      const Count freed = reading.freed;
       put(in, out.allocated_bytes, out.allocated_objects);
       put(freed, out.freed_bytes, out.freed_objects);
       put(in - freed, out.footprint_bytes, out.footprint_objects);
-      put(account.moved.get(), out.moved_bytes, out.moved_objects);
+      put(reading.moved, out.moved_bytes, out.moved_objects);
       put(account.live.get(), out.live_bytes, out.live_objects);
       out.committed_bytes = account.committed.get();
     }

@@ -19,6 +19,22 @@ enum class Draw : std::uint8_t {
   kReserve,   // All of it: for the collector and for Tally's own tables.
 };
 
+// Keeps the counts of a space that the VM frees by hand, where they cost its fast paths least.
+class CountSource {
+ public:
+  struct Reading {
+    Count allocated, freed, moved;
+    std::uint64_t peak_bytes = 0;
+  };
+
+  // From any thread, without waiting for any. No count falls from one reading to the next, freed <= allocated, and the
+  // footprint is within what the space has been charged. It may run again if a charge or refund came between.
+  [[nodiscard]] virtual Reading read(tally_space space) const noexcept = 0;
+
+ protected:
+  ~CountSource() = default;
+};
+
 // The per-space counters and the budget. Writers take a lock; readers take none, and retry if a writer came between.
 class Books {
  public:
@@ -35,6 +51,9 @@ class Books {
   [[nodiscard]] std::uint64_t committed() const noexcept { return committed_.get(); }
   [[nodiscard]] std::uint64_t committed(tally_space space) const noexcept { return accounts_[space].committed.get(); }
   [[nodiscard]] std::uint64_t available(Draw draw) const noexcept;
+
+  // While the heap is being created. What `source` reads is added to the space's own counts.
+  void set_source(tally_space space, const CountSource& source) noexcept { accounts_[space].source = &source; }
 
   // For a space whose blocks are rare enough to be booked under the lock.
   void record_allocation(tally_space space, std::uint64_t bytes) noexcept;
@@ -69,11 +88,13 @@ class Books {
     SequencedCount freed, moved, live;
     SequencedValue committed;
     mutable Peak peak;
+    const CountSource* source = nullptr;
   };
 
   template <class Change>
   void write(Change change) noexcept;
   [[nodiscard]] CollectedCounts allocated() const noexcept;
+  [[nodiscard]] CountSource::Reading read_account(std::size_t space) const noexcept;
   void sample_peaks(const CollectedCounts& footprints) const noexcept;
 
   const std::uint64_t limit_;
