@@ -12,6 +12,7 @@
 #include <tally/base.h>
 #include <tally/collect.h>
 #include <tally/heap.h>
+#include <tally/monitor.h>
 #include <tally/mutator.h>
 #include <tally/object.h>
 #include <tally/options.h>

@@ -10,6 +10,7 @@ namespace {
 
 // Enough for a region, and for the bitmaps of a new chunk to put it in.
 constexpr std::uint64_t kReserveBytes = 256 * kKiB;
+constexpr std::uint64_t kSampleStepBytes = 64 * kKiB;
 
 void add_to(tally_space_stats& sum, const tally_space_stats& part) {
   using Stats = tally_space_stats;
@@ -30,6 +31,12 @@ std::uint64_t Books::Peak::raise_to(std::uint64_t value) noexcept {
   return std::max(peak, value);
 }
 
+bool Books::Peak::try_raise_by(std::uint64_t step, std::uint64_t value) noexcept {
+  if (value < value_.load(std::memory_order_relaxed) + step) return false;
+  raise_to(value);
+  return true;
+}
+
 Books::Books(std::uint64_t limit_bytes) noexcept
     : limit_(limit_bytes), reserve_(std::min(kReserveBytes, limit_bytes / 8)) {}
 
@@ -45,6 +52,7 @@ std::uint64_t Books::available(Draw draw) const noexcept {
 }
 
 bool Books::try_charge(tally_space space, std::uint64_t bytes, Draw draw) noexcept {
+  sample_peaks_if_due(space);  // Before the charge: a space asks for more when it has filled what it had.
   const std::scoped_lock one_writer(writer_);
   if (bytes > available(draw)) return false;
   lock_.write([&] {
@@ -75,6 +83,7 @@ void Books::record_allocation(tally_space space, std::uint64_t bytes) noexcept {
 }
 
 void Books::record_free(tally_space space, std::uint64_t bytes) noexcept {
+  sample_peaks_if_due(space);
   write([&] {
     Account& account = accounts_[space];
     account.peak.raise_to((account.allocated.get() - account.freed.get()).bytes);
@@ -136,26 +145,44 @@ CountSource::Reading Books::read_account(std::size_t space) const noexcept {
   return reading;
 }
 
-// A collected space's footprint falls only in a collection, so sampling just before each one misses no peak.
-void Books::sample_peaks(const CollectedCounts& footprints) const noexcept {
+// A collected space's footprint falls only in a collection, so sampling just before each one misses none of its peaks.
+// This asks no source, and so gives the sums a lower bound.
+void Books::raise_peaks(const CollectedCounts& footprints) const noexcept {
+  std::uint64_t heap = 0;
+  for (std::size_t space = 0; space < kCollectedSpaces; ++space) {
+    accounts_[space].peak.raise_to(footprints[space].bytes);
+    heap += footprints[space].bytes;
+  }
+  const Account& metadata = accounts_[TALLY_SPACE_METADATA];
+  heap_peak_.raise_to(heap);
+  total_peak_.raise_to(heap + (metadata.allocated.get() - metadata.freed.get()).bytes);
+}
+
+// Sources are slow to read, but a footprint is never above what is committed. That gives each sum a ceiling, and a
+// sample is due only when one has risen a step above where it was at any earlier sample.
+bool Books::is_sample_due(const CollectedCounts& footprints) const noexcept {
   std::uint64_t heap = 0;
   std::uint64_t non_heap = 0;
   for (std::size_t space = 0; space < TALLY_SPACE_COUNT; ++space) {
-    const Account& account = accounts_[space];
-    const CountSource::Reading reading = read_account(space);
-    const Count footprint = space < kCollectedSpaces ? footprints[space] : reading.allocated - reading.freed;
-    account.peak.raise_to(footprint.bytes);
-    (is_heap_space(space) ? heap : non_heap) += footprint.bytes;
+    (is_heap_space(space) ? heap : non_heap) +=
+        is_collected_space(space) ? footprints[space].bytes : accounts_[space].committed.get();
   }
-  heap_peak_.raise_to(heap);
-  non_heap_peak_.raise_to(non_heap);
-  total_peak_.raise_to(heap + non_heap);
+  const bool heap_rose = heap_ceiling_.try_raise_by(kSampleStepBytes, heap);
+  const bool non_heap_rose = non_heap_ceiling_.try_raise_by(kSampleStepBytes, non_heap);
+  return total_ceiling_.try_raise_by(kSampleStepBytes, heap + non_heap) || heap_rose || non_heap_rose;
+}
+
+// The collected spaces and the metadata are left to the samples that collections take.
+void Books::sample_peaks_if_due(tally_space changing) const noexcept {
+  if (is_collected_space(changing) || changing == TALLY_SPACE_METADATA) return;
+  if (is_sample_due(lock_.read([&] { return footprints(); }))) static_cast<void>(snapshot());
 }
 
 void Books::record_collection(const CollectedCounts& kept, bool full) noexcept {
   const CollectedCounts before = footprints();
+  if (is_sample_due(before) || full) static_cast<void>(snapshot());
   write([&] {
-    sample_peaks(before);
+    raise_peaks(before);
     for (std::size_t space = 0; space < kCollectedSpaces; ++space) {
       check(kept[space].bytes <= before[space].bytes && kept[space].objects <= before[space].objects,
             "a collection keeps no more than there was; --gc-verify names the bad reference");

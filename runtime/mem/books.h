@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <vector>
 
 #include "base/sequence_lock.h"
 #include "base/waiting.h"
@@ -27,9 +28,27 @@ class CountSource {
     std::uint64_t peak_bytes = 0;
   };
 
-  // From any thread, without waiting for any. No count falls from one reading to the next, freed <= allocated, and the
-  // footprint is within what the space has been charged. It may run again if a charge or refund came between.
+  struct ThreadReading {
+    std::uint64_t thread_id = 0;  // As from gettid.
+    Count allocated, freed;
+  };
+
+  struct LabelReading {
+    const char* name = nullptr;  // Good for the heap's life.
+    Count allocated, freed;
+    bool counts_frees = false;
+  };
+
+  // From any thread, without waiting for any, also inside a charge. No count falls from one reading to the next, freed
+  // <= allocated, and the footprint is within what the space has been charged. It may run again if a charge or refund
+  // came between.
   [[nodiscard]] virtual Reading read(tally_space space) const noexcept = 0;
+
+  // For a space that counts by thread or by label. The lists are appended to; making them may lock, and throw
+  // bad_alloc.
+  [[nodiscard]] virtual ThreadReading read_this_thread(tally_space /*space*/) const noexcept { return {}; }
+  virtual void read_threads(tally_space /*space*/, std::vector<ThreadReading>& /*out*/) const {}
+  virtual void read_labels(tally_space /*space*/, std::vector<LabelReading>& /*out*/) const {}
 
  protected:
   ~CountSource() = default;
@@ -54,6 +73,7 @@ class Books {
 
   // While the heap is being created. What `source` reads is added to the space's own counts.
   void set_source(tally_space space, const CountSource& source) noexcept { accounts_[space].source = &source; }
+  [[nodiscard]] const CountSource* source(tally_space space) const noexcept { return accounts_[space].source; }
 
   // For a space whose blocks are rare enough to be booked under the lock.
   void record_allocation(tally_space space, std::uint64_t bytes) noexcept;
@@ -70,7 +90,7 @@ class Books {
   void record_collection(const CollectedCounts& kept, bool full) noexcept;
   void record_moves(Count moved) noexcept;
 
-  // All but `uptime_ns`.
+  // The spaces, their sums and the limit.
   [[nodiscard]] tally_stats snapshot() const noexcept;
 
  private:
@@ -78,6 +98,8 @@ class Books {
   class Peak {
    public:
     std::uint64_t raise_to(std::uint64_t value) noexcept;
+    // Only if `value` is at least `step` higher. Says whether it was.
+    bool try_raise_by(std::uint64_t step, std::uint64_t value) noexcept;
 
    private:
     std::atomic<std::uint64_t> value_ = 0;
@@ -95,7 +117,9 @@ class Books {
   void write(Change change) noexcept;
   [[nodiscard]] CollectedCounts allocated() const noexcept;
   [[nodiscard]] CountSource::Reading read_account(std::size_t space) const noexcept;
-  void sample_peaks(const CollectedCounts& footprints) const noexcept;
+  void raise_peaks(const CollectedCounts& footprints) const noexcept;
+  [[nodiscard]] bool is_sample_due(const CollectedCounts& footprints) const noexcept;
+  void sample_peaks_if_due(tally_space changing) const noexcept;
 
   const std::uint64_t limit_;
   const std::uint64_t reserve_;
@@ -107,6 +131,7 @@ class Books {
   SequencedValue thread_count_;
   std::array<Account, TALLY_SPACE_COUNT> accounts_;
   mutable Peak heap_peak_, non_heap_peak_, total_peak_;
+  mutable Peak heap_ceiling_, non_heap_ceiling_, total_ceiling_;  // See is_sample_due.
 };
 
 }  // namespace tally
