@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(mimalloc REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What it takes to compile against the internal headers. It is all header-only, so users link nothing extra.
@@ -18,6 +19,9 @@ target_compile_options(tally_objects PRIVATE -fno-semantic-interposition)
 set_target_properties(tally_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 tally_warnings(tally_objects)
+# mimalloc is loaded on first use, not linked: see base/mimalloc.h.
+set_source_files_properties(base/mimalloc.cpp PROPERTIES
+  COMPILE_DEFINITIONS TALLY_MIMALLOC_SONAME="$<TARGET_SONAME_FILE_NAME:mimalloc>")
 
 add_library(tally_static STATIC $<TARGET_OBJECTS:tally_objects>)
 add_library(tally_shared SHARED $<TARGET_OBJECTS:tally_objects>)

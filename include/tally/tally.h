@@ -16,6 +16,7 @@
 #include <tally/mutator.h>
 #include <tally/object.h>
 #include <tally/options.h>
+#include <tally/pool.h>
 #include <tally/roots.h>
 #include <tally/stats.h>
 #include <tally/store.h>

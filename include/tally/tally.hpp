@@ -5,6 +5,7 @@
 #pragma once
 
 #include <tally/tally.h>
+#include <tally/pool.hpp>
 
 #include <concepts>
 #include <cstdlib>

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "api/options.h"
+#include "api/pools.h"
 #include "base/os.h"
 #include "gc/allocator.h"
 #include "gc/collector.h"
@@ -27,6 +28,7 @@ struct tally_heap {
   tally::HeapState state;
   tally::Collector collector{state};
   tally::Allocator allocator{state, collector};
+  tally::Pools pools{state};
   tally::CollectionStats collection_stats;
   tally::Reporter reporter;
   std::atomic<bool> has_reported = false;

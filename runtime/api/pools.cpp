@@ -1,0 +1,101 @@
+// The functions of pool.h.
+
+#include "api/pools.h"
+
+#include <tally/pool.h>
+
+#include <bit>
+#include <cinttypes>
+
+#include "api/error.h"
+#include "api/heap.h"
+
+namespace tally {
+namespace {
+
+using Seat = BlockPool::Seat;
+
+[[gnu::cold]] void fail_to_allocate(const BlockPool& pool, std::size_t size) {
+  fail(TALLY_ERROR_OUT_OF_MEMORY,
+       "out of memory: no room for %zu bytes in the %s space, with %" PRIu64 " bytes committed of a limit of %" PRIu64,
+       size, tally_space_name(pool.space()), pool.books().committed(), pool.books().limit());
+}
+
+[[gnu::cold]] bool try_learn_label(BlockPool& pool, Seat& seat, std::size_t size, tally_type label) {
+  if (label > pool.owner().label_count()) {
+    fail(TALLY_ERROR_INVALID, "the label %" PRIu32 " is not a type of this heap", label);
+    return false;
+  }
+  if (pool.try_learn_labels(seat)) return true;
+  fail_to_allocate(pool, size);
+  return false;
+}
+
+// Runs `allocate(seat)`, which gives a block or null, on a seat that can count `label`.
+template <class Allocate>
+void* allocate_or_fail(tally_pool* handle, std::size_t size, tally_type label, Allocate allocate) {
+  auto& pool = static_cast<BlockPool&>(*handle);
+  return pool.with_seat([&](Seat& seat) -> void* {
+    if (label != 0 && label >= seat.label_count && !try_learn_label(pool, seat, size, label)) return nullptr;
+    void* block = allocate(seat);
+    if (block == nullptr) fail_to_allocate(pool, size);
+    return block;
+  });
+}
+
+}  // namespace
+}  // namespace tally
+
+using tally::allocate_or_fail;
+using tally::BlockPool;
+using tally::fail;
+using tally::Seat;
+
+tally_pool* tally_pool_open(tally_heap* heap, tally_space space) {
+  BlockPool* pool = heap->pools.find(space);
+  if (pool == nullptr) {
+    fail(TALLY_ERROR_INVALID, "tally_pool_open: the space must be TALLY_SPACE_MANUAL or TALLY_SPACE_INTERNAL");
+    return nullptr;
+  }
+  const char* problem = nullptr;
+  const tally::Mimalloc* mimalloc = tally::Mimalloc::try_load(problem);
+  if (mimalloc == nullptr) {
+    fail(TALLY_ERROR_IO, "the %s space needs mimalloc, which did not load: %s", tally_space_name(space), problem);
+    return nullptr;
+  }
+  if (pool->try_open(*mimalloc)) return pool;
+  fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room to open the %s space", tally_space_name(space));
+  return nullptr;
+}
+
+void* tally_impl_pool_alloc_slow(tally_pool* pool, size_t size, tally_type label) {
+  return allocate_or_fail(pool, size, label,
+                          [=](Seat& seat) { return seat.try_allocate(size, TALLY_POOL_ALIGNMENT, label); });
+}
+
+void* tally_pool_alloc_aligned(tally_pool* pool, size_t size, size_t alignment, tally_type label) {
+  if (!std::has_single_bit(alignment) || alignment > TALLY_POOL_MAX_ALIGNMENT) {
+    fail(TALLY_ERROR_INVALID, "the alignment %zu is not a power of two up to %u", alignment, TALLY_POOL_MAX_ALIGNMENT);
+    return nullptr;
+  }
+  return allocate_or_fail(pool, size, label, [=](Seat& seat) { return seat.try_allocate(size, alignment, label); });
+}
+
+void* tally_pool_realloc(tally_pool* pool, void* block, size_t old_size, size_t new_size, tally_type label) {
+  if (block == nullptr) return tally_pool_alloc(pool, new_size, label);
+  return allocate_or_fail(pool, new_size, label,
+                          [=](Seat& seat) { return seat.try_reallocate(block, old_size, new_size, label); });
+}
+
+void tally_impl_pool_free_slow(tally_pool* pool, void* block, size_t size) {
+  tally_pool_free_aligned(pool, block, size, TALLY_POOL_ALIGNMENT);
+}
+
+void tally_pool_free_aligned(tally_pool* pool, void* block, size_t size, size_t alignment) {
+  if (block == nullptr) return;
+  static_cast<BlockPool*>(pool)->with_seat([=](Seat& seat) { seat.release(block, size, alignment); });
+}
+
+void tally_pool_trim(tally_pool* pool) {
+  static_cast<BlockPool*>(pool)->with_seat([](Seat& seat) { seat.trim(); });
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace tally {
+
+// mimalloc's default heaps, through functions that versions 2 and 3 share.
+//
+// It is loaded, not linked: a build of it that exports `malloc` and `operator new` would otherwise replace the host's.
+class Mimalloc {
+ public:
+  // Loads it on the first call, for good. Null, with the loader's words in `problem`, if that failed.
+  [[nodiscard]] static const Mimalloc* try_load(const char*& problem) noexcept;
+
+  [[nodiscard]] void* try_allocate(std::size_t bytes) const noexcept { return received(malloc_(bytes)); }
+  [[nodiscard]] void* try_allocate(std::size_t bytes, std::size_t alignment) const noexcept {
+    return received(malloc_aligned_(bytes, alignment));
+  }
+  [[nodiscard]] std::size_t usable_bytes(const void* block) const noexcept { return usable_size_(block); }
+  void release(void* block) const noexcept { free_(handed_over(block)); }
+
+ private:
+#ifdef __SANITIZE_THREAD__
+  // TSan cannot see the atomics by which mimalloc passes memory from one thread to another.
+  void* handed_over(void* block) const noexcept { return __tsan_release(const_cast<Mimalloc*>(this)), block; }
+  void* received(void* block) const noexcept { return __tsan_acquire(const_cast<Mimalloc*>(this)), block; }
+#else
+  static void* handed_over(void* block) noexcept { return block; }
+  static void* received(void* block) noexcept { return block; }
+#endif
+
+  void* (*malloc_)(std::size_t) noexcept = nullptr;
+  void* (*malloc_aligned_)(std::size_t, std::size_t) noexcept = nullptr;
+  std::size_t (*usable_size_)(const void*) noexcept = nullptr;
+  void (*free_)(void*) noexcept = nullptr;
+};
+
+}  // namespace tally

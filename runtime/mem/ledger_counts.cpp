@@ -1,0 +1,42 @@
+#include "mem/ledger_counts.h"
+
+#include <algorithm>
+
+namespace tally {
+namespace {
+
+Count count_in(std::uint32_t half) {
+  return {half >> TALLY_IMPL_RECENT_BYTES_SHIFT, half & ((1U << TALLY_IMPL_RECENT_BYTES_SHIFT) - 1)};
+}
+
+}  // namespace
+
+CountSource::Reading LedgerCounts::read() const noexcept {
+  return lock_.read([&] {
+    // Acquire: as for a SequencedValue. The word comes first, since a free raises the peak before it changes the word.
+    const std::uint64_t word = __atomic_load_n(&recent, __ATOMIC_ACQUIRE);
+    const std::int64_t rise = std::max(__atomic_load_n(&recent_peak, __ATOMIC_ACQUIRE), tally_impl_recent_growth(word));
+    const auto peak = std::max(static_cast<std::int64_t>(peak_.get()), static_cast<std::int64_t>(base_.get() + rise));
+    return CountSource::Reading{.allocated = allocated_.get() + count_in(word),
+                                .freed = freed_.get() + count_in(word >> TALLY_IMPL_RECENT_FREES_SHIFT),
+                                .moved = moved_.get(),
+                                .peak_bytes = static_cast<std::uint64_t>(peak)};
+  });
+}
+
+void LedgerCounts::settle(Count allocated, Count freed) noexcept {
+  const CountSource::Reading before = read();
+  const auto growth = static_cast<std::int64_t>(tally_impl_recent_growth(recent) + allocated.bytes - freed.bytes);
+  // Relaxed: it orders nothing, and serves only the peak.
+  const std::int64_t footprint = settled_footprint_.fetch_add(growth, std::memory_order_relaxed) + growth;
+  lock_.write([&] {
+    allocated_.set(before.allocated + allocated);
+    freed_.set(before.freed + freed);
+    peak_.set(before.peak_bytes);
+    base_.set(footprint);
+    __atomic_store_n(&recent, 0, __ATOMIC_RELEASE);  // Release: as for a SequencedValue.
+    __atomic_store_n(&recent_peak, 0, __ATOMIC_RELEASE);
+  });
+}
+
+}  // namespace tally
