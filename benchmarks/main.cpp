@@ -67,6 +67,10 @@ int run_command_line(int argc, char** argv) {
   add_scale(*counting_command, sizing.scale);
   add_table_options(*counting_command, counting_runs, comparison.style);
 
+  auto* snapshots_command = app.add_subcommand("snapshots", "What reading the counters costs a reader and a mutator");
+  add_scale(*snapshots_command, sizing.scale);
+  add_table_options(*snapshots_command, counting_runs, comparison.style);
+
   auto* audit_command = app.add_subcommand("audit", "Check the peak live sizes that the workloads declare");
   add_scale(*audit_command, sizing.scale);
 
@@ -87,6 +91,7 @@ int run_command_line(int argc, char** argv) {
     return run_here(workload, rival, sizing);
   }
   if (*counting_command) return measure_counting(sizing.scale, counting_runs, comparison.style);
+  if (*snapshots_command) return measure_snapshots(sizing.scale, counting_runs, comparison.style);
   if (*audit_command) return audit(sizing.scale);
   return compare(comparison);
 }

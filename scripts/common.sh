@@ -4,9 +4,16 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+
+update_package_lists() {
+  "${as_root[@]}" apt-get update -qq >&2
+}
+
 # install_packages GROUP...: installs what is missing from those groups of packages.txt.
 install_packages() {
-  local group package missing=() as_root=()
+  local group package missing=()
   while read -r group package _; do
     [[ " $* " == *" $group "* ]] || continue
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
@@ -18,8 +25,7 @@ install_packages() {
     return 0
   fi
   echo "Installing ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq >&2
+  update_package_lists
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 

@@ -26,6 +26,9 @@ int run_here(const std::string& workload, const std::string& rival, const Sizing
 // What Tally's counting costs, and what shared counters would.
 int measure_counting(double scale, unsigned runs, TableStyle style);
 
+// What a snapshot of the counters costs, and what polling costs a mutator.
+int measure_snapshots(double scale, unsigned runs, TableStyle style);
+
 // Checks each workload's declared peak live size, from which its limit is set, against a run with exact frees.
 int audit(double scale);
 

@@ -4,6 +4,8 @@
 #include <cstdarg>
 #include <cstdio>
 
+#include "base/escape.h"
+
 namespace tally {
 namespace {
 
@@ -21,7 +23,7 @@ tally_status fail(tally_status status, const char* printf_format, ...) noexcept 
   // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): clang-tidy 14 misses the va_start above.
   static_cast<void>(std::vsnprintf(message.data(), message.size(), printf_format, arguments));
   va_end(arguments);
-  last_message = message;
+  escape_into(last_message, message.data());
   return status;
 }
 

@@ -9,6 +9,7 @@
 namespace tally {
 
 // Sets the message that `tally_last_error` gives this thread, and returns `status`. Allocates nothing.
+// Control codes and invalid UTF-8 are escaped, so arguments may be users' text.
 [[gnu::format(printf, 2, 3)]] tally_status fail(tally_status status, const char* printf_format, ...) noexcept;
 
 // Runs `action`, which returns a status, and keeps the standard library's exceptions out of the C API.

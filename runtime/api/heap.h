@@ -1,38 +1,32 @@
 #pragma once
 
 #include <tally/heap.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "api/options.h"
 #include "api/pools.h"
+#include "api/service.h"
 #include "base/os.h"
 #include "gc/allocator.h"
 #include "gc/collector.h"
 #include "gc/heap_state.h"
-#include "stats/collection_stats.h"
-#include "stats/report.h"
-#include "stats/reporter.h"
 
 // Composes the layers behind the public API.
 struct tally_heap {
   tally_heap(tally::Os& os, const tally::GcConfig& config) noexcept : state(os, config) {}
 
-  [[nodiscard]] tally_stats snapshot() const noexcept;
-  [[nodiscard]] tally::Report report() const;
-  // Does nothing the second time, or in a forked child: the report is its parent's.
-  void write_final_report() noexcept;
+  void detach(tally::Mutator& self) noexcept {
+    service.threads().end(self.counters);
+    state.world.detach(self);
+  }
 
   tally::HeapState state;
   tally::Collector collector{state};
   tally::Allocator allocator{state, collector};
   tally::Pools pools{state};
-  tally::CollectionStats collection_stats;
-  tally::Reporter reporter;
-  std::atomic<bool> has_reported = false;
-  const pid_t creator = getpid();
+  tally::Service service{state};
 
   // Under the process's lock: see process.h.
   tally_heap* next = nullptr;

@@ -54,10 +54,11 @@ tally_mutator* tally_attach(tally_heap* heap) {
   }
   Mutator* self = tally::process::try_watch_this_thread() ? world.try_attach(heap) : nullptr;
   if (self == nullptr) tally::fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another mutator");
+  if (self != nullptr) heap->service.threads().begin(self->counters);
   return self;
 }
 
-void tally_detach(tally_mutator* self) { world_of(self).detach(Mutator::of(self)); }
+void tally_detach(tally_mutator* self) { heap_of(self).detach(Mutator::of(self)); }
 tally_heap* tally_heap_of(const tally_mutator* self) { return static_cast<const Mutator*>(self)->heap; }
 void tally_impl_poll_slow(tally_mutator* self) { world_of(self).poll(Mutator::of(self)); }
 void tally_leave(tally_mutator* self) { world_of(self).leave(Mutator::of(self)); }

@@ -82,6 +82,16 @@ bool send_to(OutputConfig& output, FlagValue path) {
 
 bool set_stats_file(tally_options& options, FlagValue value) { return value && send_to(options.reports.stats, value); }
 
+bool set_stats_interval(tally_options& options, FlagValue value) {
+  constexpr std::uint64_t kMillisecond = 1'000'000;
+  constexpr std::uint64_t kDay = kMillisecond * 1000 * 60 * 60 * 24;
+  return assign(options.reports.interval_ns, parse_duration(value.value_or(""), kMillisecond, kDay));
+}
+
+bool set_metrics_file(tally_options& options, FlagValue value) {
+  return value && send_to(options.reports.metrics, value);
+}
+
 bool set_log(tally_options& options, FlagValue value) { return send_to(options.reports.log, value); }
 
 bool set_log_format(tally_options& options, FlagValue value) {
@@ -118,6 +128,11 @@ constexpr std::array kFlags{
          "text or json (--mem-stats-file=PATH names a file)", set_stats},
     Flag{"mem-stats-file", "=PATH", "write that report to a file; %p is the process id",
          "a path, such as --mem-stats-file=stats.txt", set_stats_file},
+    Flag{"mem-stats-interval", "=TIME", "also report periodically, such as every 1s or 250ms",
+         "a time from 1ms to 24h, such as --mem-stats-interval=1s", set_stats_interval},
+    Flag{"mem-metrics-file", "=PATH",
+         "keep Prometheus text in a file, replaced every\nsecond, or at that interval, and at the end",
+         "a path, such as --mem-metrics-file=vm-%p.prom", set_metrics_file},
     Flag{"gc-log", "[=PATH]", "a line for each collection, on stderr or in a file",
          "a path, such as --gc-log=gc.log, or a bare --gc-log for stderr", set_log},
     Flag{"gc-log-format", "=text|json", "write that log as text (default) or JSON lines", "text or json",

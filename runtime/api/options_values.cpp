@@ -1,6 +1,7 @@
 #include "api/options_values.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <utility>
@@ -10,15 +11,35 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n";
 
-// The power of two that "", "b", "k", "kb", "kib" and so on stand for, in either case.
-std::optional<int> unit_shift(std::string_view text) {
-  std::string unit(text);
-  for (char& letter : unit) {
+struct Quantity {
+  double number = 0;  // Exact for every whole number up to 2^53.
+  std::string unit;   // In lower case.
+};
+
+std::optional<Quantity> parse_quantity(std::string_view text) {
+  text = trim(text);
+  Quantity quantity;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, quantity.number, std::chars_format::fixed);
+  if (error != std::errc()) return std::nullopt;
+  quantity.unit = trim({stop, end});
+  for (char& letter : quantity.unit) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');  // Whatever the locale.
   }
+  return quantity;
+}
+
+std::optional<std::uint64_t> within(double amount, std::uint64_t least, std::uint64_t most) {
+  const bool in_range = amount >= static_cast<double>(least) && amount <= static_cast<double>(most);  // NaN is not.
+  if (!in_range) return std::nullopt;
+  return static_cast<std::uint64_t>(amount);
+}
+
+// The power of two that "", "b", "k", "kb", "kib" and so on stand for.
+std::optional<int> unit_shift(std::string_view unit) {
   if (unit.empty() || unit == "b") return 0;
   const std::size_t prefix = std::string_view("kmgt").find(unit.front());
-  const std::string_view rest = std::string_view(unit).substr(1);
+  const std::string_view rest = unit.substr(1);
   if (prefix == std::string_view::npos || !(rest.empty() || rest == "b" || rest == "ib")) return std::nullopt;
   return 10 * static_cast<int>(prefix + 1);
 }
@@ -40,17 +61,21 @@ std::optional<std::uint64_t> parse_count(std::string_view text, std::uint64_t le
 }
 
 std::optional<std::uint64_t> parse_size(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  text = trim(text);
-  double number = 0;  // Exact for every size up to 2^53.
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
-  const std::optional<int> shift = unit_shift(trim({stop, end}));
-  if (error != std::errc() || !shift) return std::nullopt;
-  if (*shift == 0 && number != std::floor(number)) return std::nullopt;  // A unit was forgotten.
-  const double bytes = std::ldexp(number, *shift);
-  const bool in_range = bytes >= static_cast<double>(least) && bytes <= static_cast<double>(most);  // NaN is not.
-  if (!in_range) return std::nullopt;
-  return static_cast<std::uint64_t>(bytes);
+  const std::optional<Quantity> size = parse_quantity(text);
+  const std::optional<int> shift = size ? unit_shift(size->unit) : std::nullopt;
+  if (!shift) return std::nullopt;
+  if (*shift == 0 && size->number != std::floor(size->number)) return std::nullopt;  // A unit was forgotten.
+  return within(std::ldexp(size->number, *shift), least, most);
+}
+
+std::optional<std::uint64_t> parse_duration(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>(
+      {{"ms", 1e6}, {"s", 1e9}, {"", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}});
+  const std::optional<Quantity> time = parse_quantity(text);
+  for (const auto& [unit, nanoseconds] : kUnits) {
+    if (time && time->unit == unit) return within(std::round(time->number * nanoseconds), least, most);
+  }
+  return std::nullopt;
 }
 
 std::optional<std::vector<std::string>> split_words(std::string_view text) {

@@ -20,7 +20,7 @@ constinit struct Process {
 
 void write_reports() {
   const std::scoped_lock lock(process.mutex);
-  for (tally_heap& heap : process.heaps) heap.write_final_report();
+  for (tally_heap& heap : process.heaps) heap.service.finish();
 }
 
 // Keeps the heap from being destroyed until `exiting_threads` falls again.
@@ -38,7 +38,7 @@ Mutator* pin_next_mutator() {
 void detach_exiting_thread(void* /*unused*/) {
   while (Mutator* mutator = pin_next_mutator()) {
     tally_heap& heap = *mutator->heap;
-    heap.state.world.detach(*mutator);  // May wait for a collection, so it runs without the lock.
+    heap.detach(*mutator);  // May wait for a collection, so it runs without the lock.
     const std::scoped_lock lock(process.mutex);
     --heap.exiting_threads;
   }

@@ -3,7 +3,7 @@
 #include "api/heap.h"
 
 // The only state that heaps share: a list of them, for the two events that the process announces only once.
-// At `exit`, each heap that is left writes its report. When a thread exits, it is detached from each heap.
+// At `exit`, each heap that is left writes its reports. When a thread exits, it is detached from each heap.
 namespace tally::process {
 
 [[nodiscard]] bool try_add_heap(tally_heap& heap) noexcept;

@@ -5,6 +5,7 @@
 namespace tally {
 
 // Prints the message and aborts. Only for broken invariants: anything a user can cause is an error to return.
+// Control codes and invalid UTF-8 are escaped, so the message is one line.
 [[noreturn, gnu::format(printf, 1, 2), gnu::cold]] void die(const char* format, ...) noexcept;
 
 // On in every build, so keep it off per-object paths.

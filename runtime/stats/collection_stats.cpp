@@ -1,6 +1,7 @@
 #include "stats/collection_stats.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tally {
 
@@ -44,6 +45,14 @@ tally_gc_stats CollectionStats::summarize() const noexcept {
 
 tally_gc_stats CollectionStats::summary() const noexcept {
   return collections_lock_.read([this] { return summarize(); });
+}
+
+void CollectionStats::put_totals(tally_stats& stats) const noexcept {
+  const auto [pauses, promoted] =
+      collections_lock_.read([&] { return std::pair(pauses_.get(), promoted_bytes_.get()); });
+  stats.collections = pauses.count;
+  stats.pause_total_ns = pauses.total_ns;
+  stats.promoted_bytes = promoted;
 }
 
 tally_timing CollectionStats::by_cause(tally_cause cause) const noexcept {

@@ -18,6 +18,8 @@ class CollectionStats {
   void record(const tally_gc_event& event) noexcept;
 
   [[nodiscard]] tally_gc_stats summary() const noexcept;
+  // The three totals that a snapshot holds. Far quicker than `summary`.
+  void put_totals(tally_stats& stats) const noexcept;
   // A cause or phase that is out of range reads as zeros.
   [[nodiscard]] tally_timing by_cause(tally_cause cause) const noexcept;
   [[nodiscard]] tally_timing by_phase(tally_phase phase) const noexcept;

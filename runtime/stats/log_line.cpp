@@ -2,11 +2,26 @@
 
 #include <fmt/format.h>
 
-#include "stats/metrics.h"
+#include <utility>
+
 #include "stats/text.h"
 
 namespace tally {
 namespace {
+
+constexpr auto kEventFields = std::to_array<std::pair<const char*, std::uint64_t tally_gc_event::*>>({
+    {"number", &tally_gc_event::number},
+    {"start_ns", &tally_gc_event::start_ns},
+    {"duration_ns", &tally_gc_event::duration_ns},
+    {"footprint_before_bytes", &tally_gc_event::footprint_before_bytes},
+    {"footprint_after_bytes", &tally_gc_event::footprint_after_bytes},
+    {"freed_bytes", &tally_gc_event::freed_bytes},
+    {"freed_objects", &tally_gc_event::freed_objects},
+    {"moved_bytes", &tally_gc_event::moved_bytes},
+    {"moved_objects", &tally_gc_event::moved_objects},
+    {"promoted_bytes", &tally_gc_event::promoted_bytes},
+    {"committed_bytes", &tally_gc_event::committed_bytes},
+});
 
 const char* kind_name(const tally_gc_event& end) {
   if (end.kind == TALLY_COLLECT_YOUNG) return end.copying ? "young-copying" : "young-in-place";
@@ -33,7 +48,7 @@ std::string text_line(const tally_gc_event& end, const PhaseTimes& phases) {
 std::string json_line(const tally_gc_event& end, const PhaseTimes& phases) {
   std::string line = fmt::format(R"({{"format":"tally-gc","version":1,"kind":"{}","cause":"{}","threads":{})",
                                  kind_name(end), tally_cause_name(end.cause), end.threads);
-  for (const auto& metric : kEventMetrics) line += fmt::format(R"(,"{}":{})", metric.name, end.*metric.field);
+  for (const auto& [key, field] : kEventFields) line += fmt::format(R"(,"{}":{})", key, end.*field);
   for (std::size_t phase = 0; phase < phases.size(); ++phase) {
     line += fmt::format(R"(,"{}_ns":{})", phase_name(phase), phases[phase]);
   }

@@ -7,10 +7,13 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <ctime>
 #include <filesystem>
 #include <mutex>
 #include <set>
+
+#include "base/os.h"
 
 namespace tally {
 namespace {
@@ -80,6 +83,35 @@ class WriteSignalsMuted {
   sigset_t muted_{}, host_mask_{};
 };
 
+std::error_code write_all(int descriptor, std::string_view text) noexcept {
+  while (!text.empty()) {
+    const ssize_t written = write(descriptor, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno != EINTR) {
+      return last_os_error();
+    }
+  }
+  return {};
+}
+
+// The draft's name is no other writer's, and has an ending that collectors of such files pass over.
+std::error_code replace(const std::string& path, std::string_view text) {
+  const std::string draft = path + '.' + std::to_string(gettid()) + '-' + std::to_string(monotonic_ns()) + ".tmp";
+  const int descriptor = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) return last_os_error();
+  std::error_code error = write_all(descriptor, text);
+  if (close(descriptor) != 0 && !error) error = last_os_error();
+  if (!error && std::rename(draft.c_str(), path.c_str()) != 0) error = last_os_error();
+  if (error) unlink(draft.c_str());
+  return error;
+}
+
+bool is_regular_or_absent(const std::string& path) noexcept {
+  struct stat status {};
+  return stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode);
+}
+
 }  // namespace
 
 OutputFile::~OutputFile() {
@@ -93,24 +125,22 @@ std::error_code OutputFile::open(std::string_view pattern) {
   if (path_ == "/dev/stderr") descriptor_ = STDERR_FILENO;
   if (is_open()) return {};
 
+  if (mode_ == Mode::kReplace && is_regular_or_absent(path_)) {
+    std::error_code error;
+    const std::filesystem::path absolute = std::filesystem::absolute(path_, error);
+    if (!error) replaced_path_ = std::filesystem::weakly_canonical(absolute, error);
+    return error;
+  }
   descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
   owned_ = is_open();
   return owned_ ? drop_earlier_run(descriptor_, path_) : last_os_error();
 }
 
-std::error_code OutputFile::write(std::string_view text) const noexcept {
+std::error_code OutputFile::write(std::string_view text) const {
   const WriteSignalsMuted signals;
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor_, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno != EINTR) {
-      const std::error_code error = last_os_error();
-      signals.discard();
-      return error;
-    }
-  }
-  return {};
+  const std::error_code error = replaced_path_.empty() ? write_all(descriptor_, text) : replace(replaced_path_, text);
+  if (error) signals.discard();
+  return error;
 }
 
 }  // namespace tally

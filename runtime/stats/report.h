@@ -12,24 +12,39 @@
 
 namespace tally {
 
-// All that `--mem-stats` shows.
+struct GaugeReading {
+  const char* name;
+  const char* unit;
+  std::int64_t value;
+};
+
+// Means over a window that ends with the report.
+struct Rates {
+  std::uint64_t window_ns, allocated_bytes_per_second, allocated_objects_per_second, promoted_bytes_per_second;
+};
+
+// All that any format shows.
 struct Report {
   tally_stats stats{};
+  Rates rates{};
   tally_gc_stats gc{};
   std::array<tally_timing, TALLY_CAUSE_COUNT> causes{};
   std::array<tally_timing, TALLY_PHASE_COUNT> phases{};
-  std::vector<tally_type_stats> types;  // In any order.
-  std::uint64_t rss_bytes = 0;          // Of the whole process.
+  std::vector<tally_type_stats> types;      // Most kept bytes first.
+  std::vector<tally_label_stats> labels;    // Most allocated bytes first.
+  std::vector<tally_thread_stats> threads;  // Likewise.
+  std::vector<GaugeReading> gauges;
+  tally_process_stats process{};
 };
 
-// Ends with a newline. JSON is one line.
-[[nodiscard]] std::string render(const Report& report, tally_report_format format);
-
-// What the two formats share.
-[[nodiscard]] std::uint64_t unaccounted_bytes(const Report& report) noexcept;
-[[nodiscard]] std::vector<tally_type_stats> largest_types_first(const Report& report);
-
+// Each ends with a newline. JSON is one line.
 [[nodiscard]] std::string render_text(const Report& report);
 [[nodiscard]] std::string render_json(const Report& report);
+// `vm` may be null: see tally_prometheus.
+[[nodiscard]] std::string render_prometheus(const Report& report, const char* vm);
+
+[[nodiscard]] inline std::string render(const Report& report, tally_report_format format) {
+  return format == TALLY_REPORT_JSON ? render_json(report) : render_text(report);
+}
 
 }  // namespace tally

@@ -8,66 +8,69 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json with_metrics(Json object, const auto& record, const auto& metrics) {
-  for (const auto& metric : metrics) object[metric.name] = record.*metric.field;
-  return object;
+void put(Json& object, const auto& group, const auto& record) {
+  for (const auto& metric : group.metrics) object[metric.key] = record.*metric.field;
 }
 
-Json usage_json(const tally_space_stats& usage) { return with_metrics(Json::object(), usage, kUsageMetrics); }
-
-Json spaces_json(const tally_stats& stats) {
-  Json spaces;
+void put_spaces(Json& spaces, const tally_stats& stats) {
   for (int index = 0; index < TALLY_SPACE_COUNT; ++index) {
     const auto space = static_cast<tally_space>(index);
-    Json usage = usage_json(stats.spaces[space]);
+    Json& usage = spaces[tally_space_name(space)];
+    put(usage, metrics::kSpaces, stats.spaces[space]);
     usage["heap"] = is_heap_space(space);
-    if (is_collected_space(space)) usage = with_metrics(usage, stats.spaces[space], kLiveMetrics);
-    spaces[tally_space_name(space)] = usage;
+    if (is_collected_space(space)) put(usage, metrics::kLive, stats.spaces[space]);
   }
-  return spaces;
 }
 
-template <class Key, std::size_t Count>
-Json timings_json(const std::array<tally_timing, Count>& timings, const char* (*name_of)(Key)) {
-  Json all;
-  for (std::size_t index = 0; index < Count; ++index) {
-    all[name_of(static_cast<Key>(index))] = with_metrics(Json::object(), timings[index], kTimingMetrics);
+void put_gc(Json& gc, const Report& report) {
+  put(gc, metrics::kGc, report.gc);
+  for (std::size_t cause = 0; cause < TALLY_CAUSE_COUNT; ++cause) {
+    put(gc["causes"][tally_cause_name(static_cast<tally_cause>(cause))], metrics::kCauses, report.causes[cause]);
   }
-  return all;
+  for (std::size_t phase = 0; phase < TALLY_PHASE_COUNT; ++phase) {
+    put(gc["phases"][tally_phase_name(static_cast<tally_phase>(phase))], metrics::kPhases, report.phases[phase]);
+  }
 }
 
-Json gc_json(const Report& report) {
-  Json gc = with_metrics(Json::object(), report.gc, kGcMetrics);
-  gc["causes"] = timings_json(report.causes, tally_cause_name);
-  gc["phases"] = timings_json(report.phases, tally_phase_name);
-  return gc;
+Json& add_entry(Json& list, const char* name, const char* key, Json value) {
+  Json& entry = list.emplace_back();
+  entry["name"] = name;
+  entry[key] = std::move(value);
+  return entry;
 }
 
-Json types_json(const Report& report) {
-  Json types = Json::array();
-  for (const tally_type_stats& type : largest_types_first(report)) {
-    types.push_back(with_metrics({{"name", type.name}}, type, kTypeMetrics));
+void put_lists(Json& json, const Report& report) {
+  for (const char* list : {"types", "threads", "gauges"}) json[list] = Json::array();
+  for (const tally_type_stats& type : report.types) {
+    put(add_entry(json["types"], type.name, "space", "collected"), metrics::kTypes, type);
   }
-  return types;
+  for (const tally_label_stats& label : report.labels) {
+    Json& entry = add_entry(json["types"], label.name, "space", tally_space_name(label.space));
+    put(entry, metrics::kLabels, label);
+    if (label.counts_frees) put(entry, metrics::kLabelFrees, label);
+  }
+  for (const tally_thread_stats& thread : report.threads) {
+    put(add_entry(json["threads"], thread.name, "id", thread.id), metrics::kThreads, thread);
+  }
+  for (const GaugeReading& gauge : report.gauges) {
+    put(add_entry(json["gauges"], gauge.name, "unit", gauge.unit), metrics::kGauges, gauge);
+  }
 }
 
 }  // namespace
 
 std::string render_json(const Report& report) {
-  const Json json = {
-      {"format", "tally-stats"},
-      {"version", 1},
-      {"uptime_ns", report.stats.uptime_ns},
-      {"limit_bytes", report.stats.limit_bytes},
-      {"spaces", spaces_json(report.stats)},
-      {"heap", usage_json(report.stats.heap)},
-      {"non_heap", usage_json(report.stats.non_heap)},
-      {"total", usage_json(report.stats.total)},
-      {"gc", gc_json(report)},
-      {"types", types_json(report)},
-      {"process", {{"rss_bytes", report.rss_bytes}, {"unaccounted_bytes", unaccounted_bytes(report)}}},
-  };
-  // ASCII only, so that no type name can reach a terminal as a control code.
+  Json json;
+  json["format"] = "tally-stats";
+  json["version"] = 1;
+  put(json, metrics::kRun, report.stats);
+  put_spaces(json["spaces"], report.stats);
+  for (const auto& [name, area] : metrics::kAreaNames) put(json[name], metrics::kAreas, report.stats.*area);
+  put(json["rates"], metrics::kRates, report.rates);
+  put_gc(json["gc"], report);
+  put_lists(json, report);
+  put(json["process"], metrics::kProcess, report.process);
+  // ASCII only, so that no name can reach a terminal as a control code.
   return json.dump(/*indent=*/-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
 }
 

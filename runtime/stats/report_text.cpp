@@ -2,8 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
+#include "mem/count.h"
 #include "stats/report.h"
 #include "stats/text.h"
 
@@ -12,6 +14,8 @@ namespace {
 
 constexpr std::size_t kWidth = 96;
 constexpr std::size_t kTopTypes = 8;
+constexpr std::size_t kTopLabels = 12;
+constexpr std::size_t kFactColumn = 15;
 constexpr std::size_t kTypeNameWidth = 24;
 
 // A dash for zero lets the figures that matter stand out.
@@ -47,18 +51,77 @@ std::string spaces_section(const tally_stats& stats) {
          space_row("total", stats.total);
 }
 
-std::string fact(std::string_view label, std::string_view text) { return fmt::format("{:<15}{}\n", label, text); }
+std::string fact(std::string_view label, std::string_view text) {
+  return fmt::format("{:<{}}{}\n", label, kFactColumn, text);
+}
+
+// As many items as fit in `most_lines`, and then how many do not. Any one item fits in a line.
+std::string list_fact(std::string_view label, std::span<const std::string> items, std::size_t most_lines) {
+  constexpr std::size_t kRoom = kWidth - kFactColumn - std::string_view("; 1,000,000 more").size();
+  std::string text;
+  for (std::size_t lines = 1; !items.empty() && lines <= most_lines; ++lines) {
+    std::string line = items.front();
+    for (items = items.subspan(1); !items.empty() && line.size() + items.front().size() + 2 <= kRoom;
+         items = items.subspan(1)) {
+      line += "; " + items.front();
+    }
+    if (lines == most_lines && !items.empty()) line += fmt::format("; {} more", human_count(items.size()));
+    text += fact(lines == 1 ? label : "", line);
+  }
+  return text;
+}
 
 std::string budget_section(const Report& report) {
   const tally_stats& stats = report.stats;
   return fact("Limit", fmt::format("{}, of which {} is committed", human_bytes(stats.limit_bytes),
                                    human_share(stats.total.committed_bytes, stats.limit_bytes))) +
-         fact("Process", fmt::format("{} resident, of which {} is in no space", human_bytes(report.rss_bytes),
-                                     human_bytes(unaccounted_bytes(report))));
+         fact("Process", fmt::format("{} resident, of which {} is in no space", human_bytes(report.process.rss_bytes),
+                                     human_bytes(report.process.unaccounted_bytes)));
+}
+
+std::string rates_section(const Report& report) {
+  const Rates& rates = report.rates;
+  std::string text = fmt::format("{}/s allocated in {} objects/s", human_bytes(rates.allocated_bytes_per_second),
+                                 human_count(rates.allocated_objects_per_second));
+  if (report.gc.collections != 0) text += fmt::format(", {}/s promoted", human_bytes(rates.promoted_bytes_per_second));
+  return fact(rates.window_ns == report.stats.uptime_ns ? "Rates" : "Last " + human_time(rates.window_ns), text);
+}
+
+// One thread's share would repeat the totals.
+std::string threads_section(const Report& report) {
+  std::vector<std::string> items;
+  for (const tally_thread_stats& thread : report.threads) {
+    if (thread.allocated_bytes == 0) continue;
+    items.push_back(fmt::format("{}[{}] {}", printable(thread.name, kTypeNameWidth), thread.id,
+                                human_bytes(thread.allocated_bytes)));
+  }
+  return items.size() < 2 ? "" : list_fact("By thread", items, 1);
+}
+
+std::string gauge_value(const GaugeReading& gauge) {
+  constexpr std::size_t kUnitWidth = 12;
+  const auto bits = static_cast<std::uint64_t>(gauge.value);
+  const std::uint64_t size = gauge.value < 0 ? -bits : bits;
+  const std::string sign = gauge.value < 0 ? "-" : "";
+  const std::string unit = printable(gauge.unit, kUnitWidth);
+  if (unit == "bytes") return sign + human_bytes(size);
+  if (unit == "nanoseconds") return sign + human_time(size);
+  return sign + human_count(size) + (unit.empty() ? "" : " ") + unit;
+}
+
+std::string gauges_section(const Report& report) {
+  std::vector<std::string> items;
+  for (const GaugeReading& gauge : report.gauges) {
+    items.push_back(fmt::format("{}: {}", printable(gauge.name, kTypeNameWidth), gauge_value(gauge)));
+  }
+  return list_fact("Gauges", items, 2);
 }
 
 std::string collections_section(const Report& report) {
   const tally_gc_stats& gc = report.gc;
+  const tally_stats& stats = report.stats;
+  const bool is_all_manual = stats.heap.allocated_objects == stats.spaces[TALLY_SPACE_MANUAL].allocated_objects;
+  if (gc.collections == 0 && is_all_manual) return "";
   if (gc.collections == 0) return fact("Collections", "none, so nothing is known yet of what is live");
   return fact("Collections",
               fmt::format("{}: {} young ({} copying) and {} full; {} promoted", human_count(gc.collections),
@@ -96,42 +159,66 @@ std::string timings_section(const Report& report) {
   return fmt::format("\n{}\n", fmt::join(rows, "\n"));
 }
 
-tally_type_stats sum_of(std::span<const tally_type_stats> types) {
-  tally_type_stats sum{};
-  for (const tally_type_stats& type : types) {
-    sum.live_bytes += type.live_bytes;
-    sum.live_objects += type.live_objects;
-    sum.kept_bytes += type.kept_bytes;
-    sum.kept_objects += type.kept_objects;
-  }
-  return sum;
-}
+// A collected type's figures are live and kept; a label's are footprint and allocated.
+struct TypeRow {
+  std::string name;
+  Count now, ranked;
+};
 
 constexpr std::string_view kTypeRow = "{:<26}{:>10}{:>13}{:>10}{:>13}{:>8}";
 
-std::string type_row(std::string_view name, const tally_type_stats& type, std::uint64_t all_kept_bytes) {
-  constexpr std::uint64_t kBarWidth = 14;
-  std::string row = fmt::format(kTypeRow, fmt::format("  {}", name), bytes_cell(type.live_bytes),
-                                count_cell(type.live_objects), bytes_cell(type.kept_bytes),
-                                count_cell(type.kept_objects), human_share(type.kept_bytes, all_kept_bytes));
-  const std::uint64_t bar = (type.kept_bytes * kBarWidth + all_kept_bytes / 2) / all_kept_bytes;
+std::string type_row(const TypeRow& type, std::uint64_t all_bytes) {
+  constexpr double kBarWidth = 14;
+  std::string row = fmt::format(kTypeRow, "  " + type.name, bytes_cell(type.now.bytes), count_cell(type.now.objects),
+                                bytes_cell(type.ranked.bytes), count_cell(type.ranked.objects),
+                                human_share(type.ranked.bytes, all_bytes));
+  const long bar = std::lround(kBarWidth * static_cast<double>(type.ranked.bytes) / static_cast<double>(all_bytes));
   if (bar > 0) row += "  " + std::string(bar, '#');
   return row + '\n';
 }
 
-std::string types_section(const Report& report) {
-  std::vector<tally_type_stats> types = largest_types_first(report);
-  std::erase_if(types, [](const tally_type_stats& type) { return type.kept_bytes == 0; });
+TypeRow sum_of(std::span<const TypeRow> types) {
+  TypeRow sum{fmt::format("({} more)", human_count(types.size())), {}, {}};
+  for (const TypeRow& type : types) {
+    sum.now += type.now;
+    sum.ranked += type.ranked;
+  }
+  return sum;
+}
+
+// The types that do not fit share the last row.
+std::string type_table(const std::array<const char*, 3>& headings, std::span<const TypeRow> types,
+                       std::size_t most_rows) {
   if (types.empty()) return "";
-  const std::uint64_t all_kept_bytes = sum_of(types).kept_bytes;
-  const std::size_t named = types.size() <= kTopTypes ? types.size() : kTopTypes - 1;
-  std::string text = '\n' + fmt::format(kTypeRow, "Type", "live", "objects", "kept", "objects", "share") + '\n';
-  for (const tally_type_stats& type : std::span(types).first(named)) {
-    text += type_row(printable(type.name, kTypeNameWidth), type, all_kept_bytes);
+  const std::uint64_t all_bytes = sum_of(types).ranked.bytes;
+  const std::size_t named = types.size() <= most_rows ? types.size() : most_rows - 1;
+  std::string text =
+      '\n' + fmt::format(kTypeRow, headings[0], headings[1], "objects", headings[2], "objects", "share") + '\n';
+  for (const TypeRow& type : types.first(named)) text += type_row(type, all_bytes);
+  return named == types.size() ? text : text + type_row(sum_of(types.subspan(named)), all_bytes);
+}
+
+std::string types_section(const Report& report) {
+  std::vector<TypeRow> types;
+  for (const tally_type_stats& type : report.types) {
+    if (type.kept_bytes == 0) continue;
+    types.push_back({printable(type.name, kTypeNameWidth),
+                     {type.live_bytes, type.live_objects},
+                     {type.kept_bytes, type.kept_objects}});
   }
-  if (const auto others = std::span(types).subspan(named); !others.empty()) {
-    text += type_row(fmt::format("({} more)", human_count(others.size())), sum_of(others), all_kept_bytes);
+  std::vector<TypeRow> labels;
+  for (const tally_label_stats& label : report.labels) {
+    if (label.allocated_bytes == 0) continue;
+    const std::string space =
+        label.space == TALLY_SPACE_MANUAL ? "" : fmt::format(" ({})", tally_space_name(label.space));
+    labels.push_back({printable(label.name, kTypeNameWidth - space.size()) + space,
+                      {label.footprint_bytes, label.footprint_objects},
+                      {label.allocated_bytes, label.allocated_objects}});
   }
+  std::string text =
+      type_table({"Type", "live", "kept"}, types, labels.empty() ? kTopTypes : kTopTypes / 2) +
+      type_table({"Label", "footprint", "allocated"}, labels, types.empty() ? kTopLabels : kTopTypes / 2);
+  if (types.empty()) return text;
   return text + (report.gc.full_collections == 0
                      ? "\nNo full collection has measured what is live. Kept: what the young collections promoted.\n"
                      : "\nLive: what the last full collection kept. Kept: that, plus what was promoted since.\n");
@@ -140,8 +227,9 @@ std::string types_section(const Report& report) {
 }  // namespace
 
 std::string render_text(const Report& report) {
-  return title(report.stats) + spaces_section(report.stats) + '\n' + budget_section(report) +
-         collections_section(report) + timings_section(report) + types_section(report);
+  return title(report.stats) + spaces_section(report.stats) + '\n' + budget_section(report) + rates_section(report) +
+         collections_section(report) + threads_section(report) + gauges_section(report) + timings_section(report) +
+         types_section(report);
 }
 
 }  // namespace tally

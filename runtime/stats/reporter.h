@@ -3,6 +3,8 @@
 #include <tally/collect.h>
 #include <tally/stats.h>
 
+#include <cstdint>
+#include <functional>
 #include <string>
 
 #include "stats/log_line.h"
@@ -18,44 +20,52 @@ struct OutputConfig {
 };
 
 struct ReportConfig {
-  OutputConfig stats;  // --mem-stats, --mem-stats-file
-  OutputConfig log;    // --gc-log, --gc-log-format
+  OutputConfig stats;             // --mem-stats, --mem-stats-file
+  OutputConfig metrics;           // --mem-metrics-file
+  OutputConfig log;               // --gc-log, --gc-log-format
+  std::uint64_t interval_ns = 0;  // --mem-stats-interval
 };
 
 // Writes what the flags asked for. Output that cannot be written is dropped, with one warning on stderr.
+// The log, the report and the metrics may be written at the same time, each by one thread at a time.
 class Reporter {
  public:
-  // At start-up. Gives nothing, or why a path cannot be written.
+  // These two are for start-up. They give nothing, or why a path cannot be written.
   [[nodiscard]] std::string open(const ReportConfig& config);
+  [[nodiscard]] std::string write_first_metrics(const Report& report);
 
   [[nodiscard]] bool logs_collections() const noexcept { return log_.is_open(); }
-  // For every event, by one collecting thread at a time. Writes a line for each collection.
+  // For every event. Writes a line for each collection.
   void log(const tally_gc_event& event) noexcept;
 
-  [[nodiscard]] bool wants_report() const noexcept { return stats_.is_open(); }
-  // May run at the same time as `log`.
-  void write(const Report& report) noexcept;
+  [[nodiscard]] bool wants_metrics() const noexcept { return metrics_.is_open(); }
+  // These call `gather` only if their output was asked for.
+  void write_report(const std::function<Report()>& gather) noexcept;
+  void write_metrics(const std::function<Report()>& gather) noexcept;
 
  private:
   class Output {
    public:
-    explicit Output(const char* flag) noexcept : flag_(flag) {}
+    Output(const char* flag, OutputFile::Mode mode) noexcept : flag_(flag), file_(mode) {}
     [[nodiscard]] std::string open(const OutputConfig& config);
     [[nodiscard]] bool is_open() const noexcept { return file_.is_open(); }
+    [[nodiscard]] const OutputFile& file() const noexcept { return file_; }
     // `make_text` is given the format.
     void write(const auto& make_text) noexcept;
+    [[nodiscard]] std::string describe(std::error_code error) const;
+    void warn_once(std::error_code error) noexcept;
 
    private:
-    [[nodiscard]] std::string describe(std::error_code error) const;
-
     const char* flag_;
     OutputFile file_;
     tally_report_format format_ = TALLY_REPORT_TEXT;
     bool has_warned_ = false;
   };
 
-  Output stats_{"--mem-stats-file"};
-  Output log_{"--gc-log"};
+  Output stats_{"--mem-stats-file", OutputFile::Mode::kAppend};
+  Output metrics_{"--mem-metrics-file", OutputFile::Mode::kReplace};
+  Output log_{"--gc-log", OutputFile::Mode::kAppend};
+  std::string vm_name_;       // Tells this VM's series from those in the other files of its folder.
   PhaseTimes phase_times_{};  // Of the collection under way.
 };
 

@@ -43,6 +43,8 @@ TEST(Flags, ABadValueIsNamedWithItsFlagAndWhatWouldBeRight) {
        "from 1M to 256T"},
       {"--mem-stats", {"", "xml", "out.json"}, "text or json"},
       {"--mem-stats-file", {"", " "}, "a path"},
+      {"--mem-stats-interval", {"", "0", "0.5ms", "-1s", "25h", "1x", "s", "nan", "1s1"}, "from 1ms to 24h"},
+      {"--mem-metrics-file", {"", " "}, "a path"},
       {"--gc-log", {""}, "a path"},
       {"--gc-log-format", {"csv"}, "text or json"},
       {"--gc-threads", {"0", "65", "-1", "2.5", "two", "4294967297"}, "from 1 to 64"},

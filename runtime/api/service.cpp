@@ -1,0 +1,149 @@
+#include "api/service.h"
+
+#include <algorithm>
+#include <functional>
+#include <string>
+
+#include "api/error.h"
+#include "stats/change.h"
+
+namespace tally {
+namespace {
+
+constexpr std::uint64_t kThresholdPeriodNs = 10'000'000;
+constexpr std::uint64_t kDefaultMetricsPeriodNs = 1'000'000'000;
+
+tally_status fail_for_want_of_a_timer() {
+  return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the timer thread could not be started");
+}
+
+tally_label_stats label_stats(tally_space space, const CountSource::LabelReading& label) {
+  const Count freed = label.counts_frees ? label.freed : Count{};
+  const Count held = label.counts_frees ? label.allocated : Count{};
+  return {.name = label.name,
+          .space = space,
+          .counts_frees = label.counts_frees,
+          .allocated_bytes = label.allocated.bytes,
+          .allocated_objects = label.allocated.objects,
+          .freed_bytes = freed.bytes,
+          .freed_objects = freed.objects,
+          .footprint_bytes = saturating_sub(held.bytes, freed.bytes),  // A VM may free under the wrong label.
+          .footprint_objects = saturating_sub(held.objects, freed.objects)};
+}
+
+}  // namespace
+
+tally_status Service::start(const ReportConfig& config) {
+  std::string problem = reporter_.open(config);
+  if (problem.empty() && reporter_.wants_metrics()) problem = reporter_.write_first_metrics(figures());
+  if (!problem.empty()) return fail(TALLY_ERROR_IO, "%s", problem.c_str());
+
+  repeats_report_ = config.interval_ns != 0;
+  if (!repeats_report_ && !reporter_.wants_metrics()) return TALLY_OK;
+  const bool started = report_task_.try_start(heap_.os, repeats_report_ ? config.interval_ns : kDefaultMetricsPeriodNs);
+  return started ? TALLY_OK : fail_for_want_of_a_timer();
+}
+
+void Service::stop() noexcept {
+  report_task_.retire();
+  threshold_task_.retire();
+}
+
+void Service::finish() noexcept {
+  stop();
+  if (getpid() != creator_ || has_finished_.exchange(true)) return;
+  reporter_.write_report([&] { return report(); });
+  reporter_.write_metrics([&] { return figures(); });
+}
+
+bool Service::write_periodic_reports() noexcept {
+  if (repeats_report_) {
+    reporter_.write_report([&] {
+      Report now = report(last_reported_);
+      last_reported_ = now.stats;
+      return now;
+    });
+  }
+  reporter_.write_metrics([&] { return figures(); });
+  return true;
+}
+
+void Service::record(const tally_gc_event& event) noexcept {
+  collections_.record(event);
+  if (reporter_.logs_collections()) reporter_.log(event);
+}
+
+tally_stats Service::snapshot() const noexcept {
+  tally_stats stats = heap_.books.snapshot();
+  collections_.put_totals(stats);
+  stats.uptime_ns = heap_.uptime_ns();
+  return stats;
+}
+
+// Committed pages that were never touched are not resident, so the difference can be negative.
+tally_process_stats Service::process(const tally_stats& stats) const noexcept {
+  const std::uint64_t resident = heap_.os.resident_bytes();
+  return {resident, saturating_sub(resident, stats.total.committed_bytes)};
+}
+
+std::vector<tally_label_stats> Service::labels() const {
+  std::vector<tally_label_stats> labels;
+  for (int index = 0; index < TALLY_SPACE_COUNT; ++index) {
+    const auto space = static_cast<tally_space>(index);
+    std::vector<CountSource::LabelReading> readings;
+    if (const CountSource* source = heap_.books.source(space)) source->read_labels(space, readings);
+    for (const CountSource::LabelReading& reading : readings) labels.push_back(label_stats(space, reading));
+  }
+  std::ranges::stable_sort(labels, std::greater(), &tally_label_stats::allocated_bytes);
+  return labels;
+}
+
+Report Service::figures(const tally_stats& since) const {
+  Report report;
+  report.stats = snapshot();
+  report.process = process(report.stats);
+  const tally_stats_change change = change_between(since, report.stats);
+  report.rates = {change.elapsed_ns, change.heap.allocated_bytes_per_second, change.heap.allocated_objects_per_second,
+                  change.promoted_bytes_per_second};
+  report.gc = collections_.summary();
+  for (std::size_t cause = 0; cause < TALLY_CAUSE_COUNT; ++cause) {
+    report.causes[cause] = collections_.by_cause(static_cast<tally_cause>(cause));
+  }
+  for (std::size_t phase = 0; phase < TALLY_PHASE_COUNT; ++phase) {
+    report.phases[phase] = collections_.by_phase(static_cast<tally_phase>(phase));
+  }
+  for (tally_type type = 1; heap_.types.has(type); ++type) report.types.push_back(heap_.types.stats(type));
+  std::ranges::stable_sort(report.types, std::greater(), &tally_type_stats::kept_bytes);
+  report.labels = labels();
+  report.gauges = gauges_.read();
+  return report;
+}
+
+Report Service::report(const tally_stats& since) const {
+  Report report = figures(since);
+  report.threads = threads_.read_all();
+  return report;
+}
+
+tally_threshold* Service::try_add_threshold(const tally_threshold_info& info) noexcept {
+  tally_threshold* threshold = nullptr;
+  {
+    const auto no_collection = heap_.world.exclude_collection();
+    threshold = heap_.metadata.try_create<tally_threshold>(info);
+  }
+  if (threshold == nullptr) {
+    fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another threshold");
+    return nullptr;
+  }
+  thresholds_.add(*threshold, snapshot());
+  if (threshold_task_.try_start(heap_.os, kThresholdPeriodNs)) return threshold;
+  thresholds_.remove(*threshold);
+  fail_for_want_of_a_timer();
+  return nullptr;
+}
+
+bool Service::check_thresholds() noexcept {
+  return thresholds_.check([this] { return snapshot(); });
+}
+
+}  // namespace tally

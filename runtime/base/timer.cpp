@@ -1,0 +1,137 @@
+#include "base/timer.h"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <new>
+#include <set>
+
+namespace tally {
+
+class Timer {
+ public:
+  // Never destroyed, since its thread may outlive `main`.
+  static Timer& get() noexcept {
+    alignas(Timer) static std::byte storage[sizeof(Timer)];
+    static Timer* const timer = new (storage) Timer;
+    return *timer;
+  }
+
+  bool try_start(PeriodicTask& task, Os& os, std::uint64_t period_ns) noexcept {
+    static const bool survives_fork = pthread_atfork([] { get().before_fork(); }, [] { get().after_fork_in_parent(); },
+                                                     [] { get().after_fork_in_child(); }) == 0;
+    const std::scoped_lock lock(mutex_);
+    task.restarted_ = true;
+    if (task.retired_ || running_ == &task || queue_.contains(entry_of(task))) return true;
+    if (!survives_fork || !try_have_thread(os)) return false;
+    task.period_ns_ = period_ns;
+    task.due_ns_ = monotonic_ns() + period_ns;
+    try {
+      queue_.insert(entry_of(task));
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    changed_.notify_all();
+    return true;
+  }
+
+  void retire(PeriodicTask& task) noexcept {
+    std::unique_lock lock(mutex_);
+    task.retired_ = true;
+    changed_.wait(lock, [&] { return running_ != &task || is_own_thread(); });
+    if (queue_.erase(entry_of(task)) != 0) changed_.notify_all();
+  }
+
+ private:
+  using Entry = std::pair<std::uint64_t, PeriodicTask*>;
+
+  static Entry entry_of(PeriodicTask& task) noexcept { return {task.due_ns_, &task}; }
+
+  [[nodiscard]] bool is_own_thread() const noexcept {
+    return has_thread_ && pthread_equal(thread_, pthread_self()) != 0;
+  }
+
+  bool try_have_thread(Os& os) noexcept {
+    const auto run = [](void* timer) -> void* {
+      pthread_setname_np(pthread_self(), "tally-timer");
+      static_cast<Timer*>(timer)->serve();
+      return nullptr;
+    };
+    if (has_thread_) return true;
+    has_thread_ = os.try_start_thread(thread_, run, this);
+    if (has_thread_) pthread_detach(thread_);
+    return has_thread_;
+  }
+
+  void serve() noexcept {
+    std::unique_lock lock(mutex_);
+    while (!queue_.empty()) {
+      const std::uint64_t due_ns = queue_.begin()->first;
+      if (const std::uint64_t now = monotonic_ns(); now < due_ns) {
+        changed_.wait_for(lock, std::chrono::nanoseconds(due_ns - now));
+      } else if (forking_ != 0) {
+        changed_.wait(lock);
+      } else {
+        run_first(lock);
+      }
+    }
+    has_thread_ = false;
+  }
+
+  // The queue's node is used again, so that repeating a task cannot fail.
+  void run_first(std::unique_lock<std::mutex>& lock) noexcept {
+    auto node = queue_.extract(queue_.begin());
+    PeriodicTask& task = *node.value().second;
+    running_ = &task;
+    task.restarted_ = false;
+    lock.unlock();
+    const bool goes_on = task.tick_();
+    lock.lock();
+    running_ = nullptr;
+    changed_.notify_all();
+    if (task.retired_ || !(goes_on || task.restarted_)) return;
+    task.due_ns_ += ((monotonic_ns() - task.due_ns_) / task.period_ns_ + 1) * task.period_ns_;
+    node.value() = entry_of(task);
+    queue_.insert(std::move(node));
+  }
+
+  // A tick takes locks that the child would never see released, so a fork waits for it.
+  void before_fork() noexcept {
+    std::unique_lock lock(mutex_);
+    ++forking_;
+    changed_.wait(lock, [&] { return running_ == nullptr || is_own_thread(); });
+    --forking_;
+    lock.release();
+  }
+
+  void after_fork_in_parent() noexcept {
+    changed_.notify_all();
+    mutex_.unlock();
+  }
+
+  void after_fork_in_child() noexcept {
+    queue_.clear();
+    has_thread_ = false;
+    forking_ = 0;
+    new (&changed_) std::condition_variable;  // The old one counts waiters that are not in this process.
+    mutex_.unlock();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::set<Entry> queue_;  // Soonest first. Without the task that is running.
+  const PeriodicTask* running_ = nullptr;
+  unsigned forking_ = 0;  // Threads that wait to fork.
+  bool has_thread_ = false;
+  pthread_t thread_{};
+};
+
+bool PeriodicTask::try_start(Os& os, std::uint64_t period_ns) noexcept {
+  return Timer::get().try_start(*this, os, period_ns);
+}
+
+void PeriodicTask::retire() noexcept { Timer::get().retire(*this); }
+
+}  // namespace tally
