@@ -35,6 +35,11 @@ double time_snapshot(const tally_heap* heap) {
 void use_spaces(TallyMutator m) {
   define<Cell<TallyMutator>>(m);
   churn(m, 2);
+  for (tally_space space : {TALLY_SPACE_MANUAL, TALLY_SPACE_INTERNAL}) {
+    tally_pool* pool = tally_pool_open(tally_heap_of(m.self), space);
+    if (pool == nullptr) fail(tally_last_error());
+    tally_pool_free(pool, allocated(tally_pool_alloc(pool, 1, 0)), 1);
+  }
 }
 
 // Threads that stay attached, outside the heap, for a scope.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <string>
 
 #include "api/error.h"
@@ -29,6 +30,19 @@ tally_label_stats label_stats(tally_space space, const CountSource::LabelReading
           .freed_objects = freed.objects,
           .footprint_bytes = saturating_sub(held.bytes, freed.bytes),  // A VM may free under the wrong label.
           .footprint_objects = saturating_sub(held.objects, freed.objects)};
+}
+
+// Leaves out the types that have served only as labels.
+std::vector<tally_type_stats> collected_types(const TypeTable& table, const std::vector<tally_label_stats>& labels) {
+  std::set<const char*> label_names;  // By address: a label's name is its type's own.
+  for (const tally_label_stats& label : labels) label_names.insert(label.name);
+  std::vector<tally_type_stats> types;
+  for (tally_type type = 1; table.has(type); ++type) {
+    const tally_type_stats stats = table.stats(type);
+    if (stats.kept_objects != 0 || !label_names.contains(stats.name)) types.push_back(stats);
+  }
+  std::ranges::stable_sort(types, std::greater(), &tally_type_stats::kept_bytes);
+  return types;
 }
 
 }  // namespace
@@ -112,9 +126,8 @@ Report Service::figures(const tally_stats& since) const {
   for (std::size_t phase = 0; phase < TALLY_PHASE_COUNT; ++phase) {
     report.phases[phase] = collections_.by_phase(static_cast<tally_phase>(phase));
   }
-  for (tally_type type = 1; heap_.types.has(type); ++type) report.types.push_back(heap_.types.stats(type));
-  std::ranges::stable_sort(report.types, std::greater(), &tally_type_stats::kept_bytes);
   report.labels = labels();
+  report.types = collected_types(heap_.types, report.labels);
   report.gauges = gauges_.read();
   return report;
 }

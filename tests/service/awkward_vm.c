@@ -18,13 +18,15 @@ int main(int argc, char** argv) {
   require(tally_options_parse(options, &argc, argv) == TALLY_OK && tally_heap_create(options, &heap) == TALLY_OK);
   tally_options_free(options);
   tally_mutator* self = tally_attach(heap);
-  require(self != NULL);
+  tally_pool* pool = tally_pool_open(heap, TALLY_SPACE_MANUAL);
+  require(self != NULL && pool != NULL);
 
   const size_t count = sizeof kNames / sizeof *kNames;
   const tally_stats before = tally_stats_read(heap);
   for (size_t i = 0; i < count; i++) {
     const tally_type type = tally_type_register(heap, &(tally_type_info){.name = kNames[i]});
     require(type != 0 && tally_handle_new(self, tally_alloc(self, type, 32)) != NULL);
+    tally_pool_free(pool, tally_pool_alloc(pool, 48, type), 48);
     tally_gauge* gauge = tally_gauge_register(heap, kNames[i], kNames[i]);
     require(gauge != NULL);
     tally_gauge_add(gauge, -1);

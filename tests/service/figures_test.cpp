@@ -103,6 +103,36 @@ TEST(ByThread, KeepsOnlyTheLargestOfThoseThatHaveGone) {
   EXPECT_EQ(threads[32].id, gettid());
 }
 
+TEST(ByThreadAndLabel, IncludeTheBlocksOfThreadsThatNeverAttached) {
+  const TestHeap heap;
+  tally_pool* manual = tally_pool_open(heap.get(), TALLY_SPACE_MANUAL);
+  tally_pool* internal = tally_pool_open(heap.get(), TALLY_SPACE_INTERNAL);
+  void* block = tally_pool_alloc(manual, 100, kBlob);
+  new_node(heap.self());
+  std::thread([&] {
+    tally_pool_free(manual, block, 100);
+    tally_pool_free(internal, tally_pool_alloc(internal, 500, kArray), 500);
+    const tally_thread_stats own = tally_this_thread_stats_read(heap.get());
+    EXPECT_EQ(own.internal_bytes, 500);
+    EXPECT_EQ(own.freed_bytes, 600);
+    const std::vector<tally_thread_stats> threads = threads_of(heap);
+    ASSERT_EQ(threads.size(), 2);
+    EXPECT_EQ(threads[0].id, own.id);
+    EXPECT_EQ(threads[0].freed_objects, 2);
+    EXPECT_EQ(threads[1].manual_bytes, 100);
+    EXPECT_EQ(threads[1].allocated_bytes, 132);
+  }).join();
+
+  tally_label_stats largest{};
+  EXPECT_EQ(tally_label_stats_read(heap.get(), &largest, 1), 2);
+  EXPECT_STREQ(largest.name, "array");
+  EXPECT_EQ(largest.space, TALLY_SPACE_INTERNAL);
+  EXPECT_EQ(largest.allocated_bytes, 500);
+  EXPECT_THAT(text_of(tally_report(heap.get(), TALLY_REPORT_JSON)),
+              testing::AllOf(HasSubstr(R"({"name":"blob","space":"manual","allocated_bytes":100,)"),
+                             testing::Not(HasSubstr(R"("blob","space":"collected")"))));
+}
+
 TEST(Gauges, AreFoundByNameAndAddUpAcrossThreads) {
   const TestHeap heap;
   heap.run_threads(4, [&](tally_mutator*, std::size_t) {
