@@ -81,8 +81,7 @@ typedef struct tally_type_stats {
 typedef struct tally_label_stats {
   const char* name; /* Good for the heap's life. */
   tally_space space;
-  bool counts_frees; /* If not, the figures after `allocated_objects` are zero. */
-  uint64_t allocated_bytes, allocated_objects, freed_bytes, freed_objects, footprint_bytes, footprint_objects;
+  uint64_t allocated_bytes, allocated_objects; /* A free names no label, so there is no footprint. */
 } tally_label_stats;
 
 typedef struct tally_thread_stats {

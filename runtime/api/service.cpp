@@ -18,20 +18,6 @@ tally_status fail_for_want_of_a_timer() {
   return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the timer thread could not be started");
 }
 
-tally_label_stats label_stats(tally_space space, const CountSource::LabelReading& label) {
-  const Count freed = label.counts_frees ? label.freed : Count{};
-  const Count held = label.counts_frees ? label.allocated : Count{};
-  return {.name = label.name,
-          .space = space,
-          .counts_frees = label.counts_frees,
-          .allocated_bytes = label.allocated.bytes,
-          .allocated_objects = label.allocated.objects,
-          .freed_bytes = freed.bytes,
-          .freed_objects = freed.objects,
-          .footprint_bytes = saturating_sub(held.bytes, freed.bytes),  // A VM may free under the wrong label.
-          .footprint_objects = saturating_sub(held.objects, freed.objects)};
-}
-
 // Leaves out the types that have served only as labels.
 std::vector<tally_type_stats> collected_types(const TypeTable& table, const std::vector<tally_label_stats>& labels) {
   std::set<const char*> label_names;  // By address: a label's name is its type's own.
@@ -106,7 +92,9 @@ std::vector<tally_label_stats> Service::labels() const {
     const auto space = static_cast<tally_space>(index);
     std::vector<CountSource::LabelReading> readings;
     if (const CountSource* source = heap_.books.source(space)) source->read_labels(space, readings);
-    for (const CountSource::LabelReading& reading : readings) labels.push_back(label_stats(space, reading));
+    for (const CountSource::LabelReading& reading : readings) {
+      labels.push_back({reading.name, space, reading.allocated.bytes, reading.allocated.objects});
+    }
   }
   std::ranges::stable_sort(labels, std::greater(), &tally_label_stats::allocated_bytes);
   return labels;

@@ -35,8 +35,8 @@ class CountSource {
 
   struct LabelReading {
     const char* name = nullptr;  // Good for the heap's life.
-    Count allocated, freed;
-    bool counts_frees = false;
+    Count allocated;
+    Count freed{};
   };
 
   // From any thread, without waiting for any, also inside a charge. No count falls from one reading to the next, freed

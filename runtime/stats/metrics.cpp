@@ -34,7 +34,7 @@ class Catalog {
 std::span<const tally_metric> described() {
   // Never destroyed, as it may be read while the process exits.
   static const Catalog& catalog = *new Catalog(kRun, kSpaces, kLive, kAreas, kRates, kGc, kCauses, kPhases, kTypes,
-                                               kLabels, kLabelFrees, kThreads, kGauges, kProcess);
+                                               kLabels, kThreads, kGauges, kProcess);
   return catalog.all();
 }
 

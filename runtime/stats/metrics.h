@@ -122,14 +122,6 @@ inline constexpr auto kLabelMetrics = std::to_array<Metric<tally_label_stats>>({
      "Blocks handed out under a label."},
 });
 
-// Only labels that count frees have these.
-inline constexpr auto kLabelFreeMetrics = std::to_array<Metric<tally_label_stats>>({
-    {"freed_bytes", &tally_label_stats::freed_bytes, kBytes, kCounter, "Bytes freed under a label."},
-    {"freed_objects", &tally_label_stats::freed_objects, kObjects, kCounter, "Blocks freed under a label."},
-    {"footprint_bytes", &tally_label_stats::footprint_bytes, kBytes, kGauge, "Bytes in use under a label."},
-    {"footprint_objects", &tally_label_stats::footprint_objects, kObjects, kGauge, "Blocks in use under a label."},
-});
-
 inline constexpr auto kThreadMetrics = std::to_array<Metric<tally_thread_stats>>({
     {"allocated_bytes", &tally_thread_stats::allocated_bytes, kBytes, kCounter,
      "Bytes that a thread has allocated: the sum of the next three."},
@@ -166,7 +158,6 @@ inline constexpr Group<tally_timing> kCauses{"gc.causes.*.", "tally_gc_cause_", 
 inline constexpr Group<tally_timing> kPhases{"gc.phases.*.", "tally_gc_phase_", kTimingMetrics};
 inline constexpr Group<tally_type_stats> kTypes{"types[].", "tally_type_", kTypeMetrics};
 inline constexpr Group<tally_label_stats> kLabels{"types[].", "tally_type_", kLabelMetrics};
-inline constexpr Group<tally_label_stats> kLabelFrees{"types[].", "tally_type_", kLabelFreeMetrics};
 // Every thread that ever ran would be a new series in Prometheus.
 inline constexpr Group<tally_thread_stats> kThreads{"threads[].", nullptr, kThreadMetrics};
 inline constexpr Group<GaugeReading, std::int64_t> kGauges{"gauges[].", "tally_vm_", kGaugeMetrics};

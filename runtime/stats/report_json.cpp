@@ -45,9 +45,7 @@ void put_lists(Json& json, const Report& report) {
     put(add_entry(json["types"], type.name, "space", "collected"), metrics::kTypes, type);
   }
   for (const tally_label_stats& label : report.labels) {
-    Json& entry = add_entry(json["types"], label.name, "space", tally_space_name(label.space));
-    put(entry, metrics::kLabels, label);
-    if (label.counts_frees) put(entry, metrics::kLabelFrees, label);
+    put(add_entry(json["types"], label.name, "space", tally_space_name(label.space)), metrics::kLabels, label);
   }
   for (const tally_thread_stats& thread : report.threads) {
     put(add_entry(json["threads"], thread.name, "id", thread.id), metrics::kThreads, thread);

@@ -99,16 +99,13 @@ Series<tally_timing> timing_series(const char* key, std::span<const tally_timing
 void add_types(Exposition& out, const Report& report) {
   Series<tally_type_stats> types;
   Series<tally_label_stats> labelled;
-  Series<tally_label_stats> with_frees;
   for (const tally_type_stats& type : report.types) types[label("type", type.name)].push_back(&type);
   for (const tally_label_stats& type : report.labels) {
     const std::string labels = joined(label("space", tally_space_name(type.space)), label("type", type.name));
     labelled[labels].push_back(&type);
-    if (type.counts_frees) with_frees[labels].push_back(&type);
   }
   out.add(metrics::kTypes, types);
   out.add(metrics::kLabels, labelled);
-  out.add(metrics::kLabelFrees, with_frees);
 }
 
 }  // namespace

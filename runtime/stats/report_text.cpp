@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kWidth = 96;
 constexpr std::size_t kTopTypes = 8;
 constexpr std::size_t kTopLabels = 12;
+constexpr std::size_t kTopLabelsBesideTypes = 3;
 constexpr std::size_t kFactColumn = 15;
 constexpr std::size_t kTypeNameWidth = 24;
 
@@ -159,43 +160,53 @@ std::string timings_section(const Report& report) {
   return fmt::format("\n{}\n", fmt::join(rows, "\n"));
 }
 
-// A collected type's figures are live and kept; a label's are footprint and allocated.
 struct TypeRow {
   std::string name;
-  Count now, ranked;
+  Count ranked;  // What a collected type has kept, or what was allocated under a label.
+  Count live;
 };
 
-constexpr std::string_view kTypeRow = "{:<26}{:>10}{:>13}{:>10}{:>13}{:>8}";
+constexpr std::string_view kTypeCells = "{:<26}{:>10}{:>13}{:>10}{:>13}";
+constexpr std::string_view kLabelCells = "{:<26}{:>23}{:>10}{:>13}";
 
-std::string type_row(const TypeRow& type, std::uint64_t all_bytes) {
+std::string type_cells(const TypeRow& type) {
+  return fmt::format(kTypeCells, "  " + type.name, bytes_cell(type.live.bytes), count_cell(type.live.objects),
+                     bytes_cell(type.ranked.bytes), count_cell(type.ranked.objects));
+}
+
+std::string label_cells(const TypeRow& label) {
+  return fmt::format(kLabelCells, "  " + label.name,
+                     bytes_cell(label.ranked.bytes / std::max<std::uint64_t>(label.ranked.objects, 1)),
+                     bytes_cell(label.ranked.bytes), count_cell(label.ranked.objects));
+}
+
+std::string share_cells(std::uint64_t bytes, std::uint64_t all_bytes) {
   constexpr double kBarWidth = 14;
-  std::string row = fmt::format(kTypeRow, "  " + type.name, bytes_cell(type.now.bytes), count_cell(type.now.objects),
-                                bytes_cell(type.ranked.bytes), count_cell(type.ranked.objects),
-                                human_share(type.ranked.bytes, all_bytes));
-  const long bar = std::lround(kBarWidth * static_cast<double>(type.ranked.bytes) / static_cast<double>(all_bytes));
-  if (bar > 0) row += "  " + std::string(bar, '#');
-  return row + '\n';
+  const long bar = std::lround(kBarWidth * static_cast<double>(bytes) / static_cast<double>(all_bytes));
+  return fmt::format("{:>8}{}\n", human_share(bytes, all_bytes), bar > 0 ? "  " + std::string(bar, '#') : "");
 }
 
 TypeRow sum_of(std::span<const TypeRow> types) {
   TypeRow sum{fmt::format("({} more)", human_count(types.size())), {}, {}};
   for (const TypeRow& type : types) {
-    sum.now += type.now;
     sum.ranked += type.ranked;
+    sum.live += type.live;
   }
   return sum;
 }
 
-// The types that do not fit share the last row.
-std::string type_table(const std::array<const char*, 3>& headings, std::span<const TypeRow> types,
-                       std::size_t most_rows) {
-  if (types.empty()) return "";
-  const std::uint64_t all_bytes = sum_of(types).ranked.bytes;
-  const std::size_t named = types.size() <= most_rows ? types.size() : most_rows - 1;
-  std::string text =
-      '\n' + fmt::format(kTypeRow, headings[0], headings[1], "objects", headings[2], "objects", "share") + '\n';
-  for (const TypeRow& type : types.first(named)) text += type_row(type, all_bytes);
-  return named == types.size() ? text : text + type_row(sum_of(types.subspan(named)), all_bytes);
+// The rows that do not fit share the last one.
+std::string ranking(const std::string& heading, std::vector<TypeRow> rows, std::size_t most_rows,
+                    std::string (*cells)(const TypeRow&)) {
+  if (rows.empty()) return "";
+  const std::uint64_t all_bytes = sum_of(rows).ranked.bytes;
+  if (rows.size() > most_rows) {
+    rows[most_rows - 1] = sum_of(std::span(rows).subspan(most_rows - 1));
+    rows.resize(most_rows);
+  }
+  std::string text = fmt::format("\n{}{:>8}\n", heading, "share");
+  for (const TypeRow& row : rows) text += cells(row) + share_cells(row.ranked.bytes, all_bytes);
+  return text;
 }
 
 std::string types_section(const Report& report) {
@@ -203,8 +214,8 @@ std::string types_section(const Report& report) {
   for (const tally_type_stats& type : report.types) {
     if (type.kept_bytes == 0) continue;
     types.push_back({printable(type.name, kTypeNameWidth),
-                     {type.live_bytes, type.live_objects},
-                     {type.kept_bytes, type.kept_objects}});
+                     {type.kept_bytes, type.kept_objects},
+                     {type.live_bytes, type.live_objects}});
   }
   std::vector<TypeRow> labels;
   for (const tally_label_stats& label : report.labels) {
@@ -212,12 +223,13 @@ std::string types_section(const Report& report) {
     const std::string space =
         label.space == TALLY_SPACE_MANUAL ? "" : fmt::format(" ({})", tally_space_name(label.space));
     labels.push_back({printable(label.name, kTypeNameWidth - space.size()) + space,
-                      {label.footprint_bytes, label.footprint_objects},
-                      {label.allocated_bytes, label.allocated_objects}});
+                      {label.allocated_bytes, label.allocated_objects},
+                      {}});
   }
-  std::string text =
-      type_table({"Type", "live", "kept"}, types, labels.empty() ? kTopTypes : kTopTypes / 2) +
-      type_table({"Label", "footprint", "allocated"}, labels, types.empty() ? kTopLabels : kTopTypes / 2);
+  std::string text = ranking(fmt::format(kTypeCells, "Type", "live", "objects", "kept", "objects"), types,
+                             labels.empty() ? kTopTypes : kTopTypes - kTopLabelsBesideTypes, type_cells) +
+                     ranking(fmt::format(kLabelCells, "Label", "mean size", "allocated", "objects"), labels,
+                             types.empty() ? kTopLabels : kTopLabelsBesideTypes, label_cells);
   if (types.empty()) return text;
   return text + (report.gc.full_collections == 0
                      ? "\nNo full collection has measured what is live. Kept: what the young collections promoted.\n"

@@ -34,7 +34,7 @@ Report full_report(const char* name) {
   report.causes.fill({1, 1, 1});
   report.phases.fill({1, 1, 1});
   report.types.assign(20, {name, 1, 2, 3, 4});
-  report.labels.assign(20, {name, TALLY_SPACE_INTERNAL, true, 100, 10, 60, 6, 40, 4});
+  report.labels.assign(20, {name, TALLY_SPACE_INTERNAL, 100, 10});
   report.threads.assign(20, {4'000'000, "\x1b[2J\n\xff\xff\xff\xff\xff\xff", 1, 1, 1, 0, 0, 0, 0});
   report.gauges.assign(20, {name, name, INT64_MIN / 32});
   return report;
@@ -107,18 +107,16 @@ TEST(Prometheus, HasTheHeapsFiguresInBaseUnits) {
   EXPECT_THAT(render_prometheus(full_report("x"), "w1"), HasSubstr("\ntally_uptime_seconds{vm=\"w1\"} 1.500000001\n"));
 }
 
-TEST(Labels, ShowFreesOnlyIfTheyAreCounted) {
+TEST(Labels, AreInEveryFormatWithTheirSpace) {
   Report report;
-  report.labels = {{"table", TALLY_SPACE_MANUAL, false, 3072, 30, 0, 0, 0, 0},
-                   {"ast", TALLY_SPACE_INTERNAL, true, 1024, 10, 24, 1, 1000, 9}};
-  const json types = json::parse(render_json(report)).at("types");
-  EXPECT_EQ(types.at(0).dump(), R"({"allocated_bytes":3072,"allocated_objects":30,"name":"table","space":"manual"})");
-  EXPECT_EQ(types.at(1).at("footprint_bytes"), 1000);
+  report.labels = {{"table", TALLY_SPACE_MANUAL, 3072, 32}, {"ast", TALLY_SPACE_INTERNAL, 1024, 2}};
+  EXPECT_THAT(render_json(report),
+              HasSubstr(R"({"name":"table","space":"manual","allocated_bytes":3072,"allocated_objects":32})"));
   EXPECT_THAT(render_prometheus(report, nullptr),
-              AllOf(HasSubstr("\ntally_type_allocated_objects_total{space=\"manual\",type=\"table\"} 30\n"),
-                    Not(HasSubstr("footprint_bytes{space=\"manual\",type"))));
+              HasSubstr("\ntally_type_allocated_objects_total{space=\"internal\",type=\"ast\"} 2\n"));
   EXPECT_THAT(render_text(report),
-              ContainsRegex("\n  table +- +- +3.00 KiB +30 +75.0%.*\n  ast .internal. +0.98 KiB +9 "));
+              AllOf(ContainsRegex("\n  table +96 B +3.00 KiB +32 +75.0%.*\n  ast .internal. +512 B "),
+                    Not(HasSubstr("Collections"))));
 }
 
 constexpr const char* kAwkward = "\"a\"\n\x1b[2J\\{}%s\xc2\x9b\xff \u00e9";
