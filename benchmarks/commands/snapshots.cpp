@@ -18,7 +18,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kAttachedThreads = 8;
-constexpr std::size_t kAllocationsPerTurn = 10'000'000;
+constexpr std::size_t kAllocationsPerTurn = 5'000'000;
 constexpr std::chrono::milliseconds kPollingPeriod(1);
 
 double nanoseconds_for(auto work) {

@@ -197,6 +197,11 @@ void Books::record_moves(Count moved) noexcept {
 }
 
 tally_stats Books::snapshot() const noexcept {
+  // Mutators have written many of these lines since the last snapshot. Fetching them all at once overlaps the misses,
+  // and shortens the time in which a collection can force a retry.
+  for (std::size_t offset = 0; offset < sizeof(Books); offset += kCacheLineBytes) {
+    __builtin_prefetch((Address::of(this) + offset).as());
+  }
   tally_stats stats{};
   lock_.read([&] {
     const CollectedCounts collected = allocated();

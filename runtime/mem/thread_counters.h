@@ -17,7 +17,8 @@ using CollectedCounts = std::array<Count, kCollectedSpaces>;
 
 // What one mutator has allocated. Its bump cursor is the counter for the open buffer, so the inline path pays nothing.
 // One writer: the mutator, or the collector while that mutator is stopped.
-class ThreadCounters {
+// It has cache lines of its own, which no collection writes while the mutator is idle: so they stay in a reader's cache.
+class alignas(kCacheLineBytes) ThreadCounters {
  public:
   explicit ThreadCounters(std::uint64_t& cursor) noexcept : cursor_(cursor) {}
 
@@ -28,6 +29,7 @@ class ThreadCounters {
 
   // Folds the open buffer and `extra` into the totals, and opens a buffer at `start`, which may be null.
   void restart_buffer(Address start, tally_space space = TALLY_SPACE_OBJECT, Count extra = {}) noexcept {
+    if (!start && extra.objects == 0 && buffer_start_.get() == 0) return;
     lock_.write([&] {
       allocated_[TALLY_SPACE_OBJECT].add(in_buffer());
       allocated_[space].add(extra);
@@ -57,6 +59,7 @@ class ThreadCounters {
   friend class Books;
 
   [[nodiscard]] Count in_buffer() const noexcept {
+    if (buffer_start_.get() == 0) return {};
     // Acquire: as for a SequencedValue. The inline path's later stores are relaxed, but x86-64 and AArch64 both keep
     // them behind the release store that opened the buffer, since they go to the same word.
     const std::uint64_t cursor = cursor_.load(std::memory_order_acquire);
