@@ -38,7 +38,9 @@ bool Books::Peak::try_raise_by(std::uint64_t step, std::uint64_t value) noexcept
 }
 
 Books::Books(std::uint64_t limit_bytes) noexcept
-    : limit_(limit_bytes), reserve_(std::min(kReserveBytes, limit_bytes / 8)) {}
+    : limit_(limit_bytes), reserve_(std::min(kReserveBytes, limit_bytes / 8)) {
+  expect_reads(this, Address::of(&snapshot_lines_) - Address::of(this));
+}
 
 template <class Change>
 void Books::write(Change change) noexcept {
@@ -93,6 +95,7 @@ void Books::record_free(tally_space space, std::uint64_t bytes) noexcept {
 
 // The list's links are released and acquired like any other figure under the sequence lock.
 void Books::add_thread(ThreadCounters& counters) noexcept {
+  expect_reads(&counters, sizeof counters);
   write([&] {
     counters.next_.store(threads_.load(std::memory_order_relaxed), std::memory_order_release);
     threads_.store(&counters, std::memory_order_release);
@@ -197,11 +200,7 @@ void Books::record_moves(Count moved) noexcept {
 }
 
 tally_stats Books::snapshot() const noexcept {
-  // Mutators have written many of these lines since the last snapshot. Fetching them all at once overlaps the misses,
-  // and shortens the time in which a collection can force a retry.
-  for (std::size_t offset = 0; offset < sizeof(Books); offset += kCacheLineBytes) {
-    __builtin_prefetch((Address::of(this) + offset).as());
-  }
+  snapshot_lines_.prefetch();
   tally_stats stats{};
   lock_.read([&] {
     const CollectedCounts collected = allocated();

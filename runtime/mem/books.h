@@ -10,6 +10,7 @@
 #include "base/sequence_lock.h"
 #include "base/waiting.h"
 #include "mem/count.h"
+#include "mem/prefetch_list.h"
 #include "mem/thread_counters.h"
 
 namespace tally {
@@ -75,6 +76,9 @@ class Books {
   void set_source(tally_space space, const CountSource& source) noexcept { accounts_[space].source = &source; }
   [[nodiscard]] const CountSource* source(tally_space space) const noexcept { return accounts_[space].source; }
 
+  // Memory that a source reads for every snapshot, which will prefetch it.
+  void expect_reads(const void* start, std::size_t bytes) noexcept { snapshot_lines_.add(start, bytes); }
+
   // For a space whose blocks are rare enough to be booked under the lock.
   void record_allocation(tally_space space, std::uint64_t bytes) noexcept;
   void record_free(tally_space space, std::uint64_t bytes) noexcept;
@@ -132,6 +136,7 @@ class Books {
   std::array<Account, TALLY_SPACE_COUNT> accounts_;
   mutable Peak heap_peak_, non_heap_peak_, total_peak_;
   mutable Peak heap_ceiling_, non_heap_ceiling_, total_ceiling_;  // See is_sample_due.
+  PrefetchList snapshot_lines_;
 };
 
 }  // namespace tally

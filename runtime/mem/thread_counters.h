@@ -17,7 +17,8 @@ using CollectedCounts = std::array<Count, kCollectedSpaces>;
 
 // What one mutator has allocated. Its bump cursor is the counter for the open buffer, so the inline path pays nothing.
 // One writer: the mutator, or the collector while that mutator is stopped.
-// It has cache lines of its own, which no collection writes while the mutator is idle: so they stay in a reader's cache.
+// It has cache lines of its own, which no collection writes while the mutator is idle: so they stay in a reader's
+// cache.
 class alignas(kCacheLineBytes) ThreadCounters {
  public:
   explicit ThreadCounters(std::uint64_t& cursor) noexcept : cursor_(cursor) {}
