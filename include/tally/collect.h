@@ -1,5 +1,6 @@
 /* Asking for collections, deciding when they happen, and hearing about them.
- * "Footprint" here is that of the collected spaces: bytes allocated less bytes freed. */
+ * "Footprint" here is that of the collected spaces: bytes allocated less bytes freed. A trigger's includes `external`.
+ */
 #ifndef TALLY_COLLECT_H
 #define TALLY_COLLECT_H
 
@@ -23,8 +24,8 @@ typedef struct tally_trigger_info {
   uint64_t limit_bytes;
 } tally_trigger_info;
 
-/* Runs on an allocating thread, perhaps on several at once, whenever one needs another region or a humongous object.
- * It may read statistics and call nothing else. */
+/* Runs on an allocating thread, perhaps on several at once, whenever one needs another region or a humongous object,
+ * and after external bytes were declared. It may read statistics and call nothing else. */
 typedef tally_collect_kind (*tally_trigger_fn)(const tally_trigger_info* info, void* data);
 
 /* Replaces the trigger that `--gc-trigger` chose; null restores it. Whatever the trigger says, a heap collects before

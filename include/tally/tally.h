@@ -10,7 +10,10 @@
 
 #include <tally/alloc.h>
 #include <tally/base.h>
+#include <tally/bump.h>
+#include <tally/code.h>
 #include <tally/collect.h>
+#include <tally/external.h>
 #include <tally/heap.h>
 #include <tally/monitor.h>
 #include <tally/mutator.h>

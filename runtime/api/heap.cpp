@@ -55,6 +55,7 @@ tally_status tally_impl_heap_create(const tally_options* options, tally_heap** h
 
 void tally_heap_destroy(tally_heap* heap) {
   if (heap == nullptr) return;
+  heap->state.external.release_all();
   tally::process::remove_heap(*heap);
   heap->service.finish();
   tally::FreeHeap()(heap);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "api/non_heap_spaces.h"
 #include "api/options.h"
 #include "api/pools.h"
 #include "api/service.h"
@@ -26,6 +27,7 @@ struct tally_heap {
   tally::Collector collector{state};
   tally::Allocator allocator{state, collector};
   tally::Pools pools{state};
+  tally::NonHeapSpaces non_heap{state};
   tally::Service service{state};
 
   // Under the process's lock: see process.h.

@@ -9,6 +9,12 @@
 
 namespace tally {
 
+// The same pages at two addresses.
+struct CodePages {
+  Address writable{}, executable{};
+  std::size_t bytes = 0;
+};
+
 // The one way to the operating system and to `malloc`. Tests override it to count calls or to make them fail.
 class Os {
  public:
@@ -32,6 +38,16 @@ class Os {
   // Aligned to a cache line. Null on failure.
   virtual void* try_allocate(std::size_t bytes) noexcept;
   virtual void deallocate(void* block, std::size_t bytes) noexcept;
+
+  // Zeroed. A forked child shares them with its parent. `bytes` is zero on failure.
+  virtual CodePages try_map_code(std::size_t bytes) noexcept;
+  virtual void unmap_code(const CodePages& pages) noexcept;
+  // Puts `from` at the addresses of `to`, in its place.
+  [[nodiscard]] virtual bool try_move_code(const CodePages& from, const CodePages& to) noexcept;
+  // Keeps the addresses, but makes any use of them fault.
+  virtual void revoke_code(const CodePages& pages) noexcept;
+  // Afterwards no thread of the process runs what these executable bytes were before.
+  [[nodiscard]] virtual bool try_flush_code(Address start, std::size_t bytes) noexcept;
 
   // The thread starts with every signal blocked, so that the host's handlers never run on it.
   [[nodiscard]] virtual bool try_start_thread(pthread_t& thread, void* (*run)(void*), void* argument) noexcept;

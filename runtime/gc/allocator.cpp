@@ -22,6 +22,8 @@ HoleAllocator& holes_for(Mutator& self, const Request& request) {
 
 Address Allocator::try_allocate(Mutator& self, const Request& request) noexcept {
   heap_.world.poll(self);
+  if (external_grew_.load(std::memory_order_relaxed)) [[unlikely]]
+    collect_if_external_is_due(self);
   const std::uint64_t inline_objects = forces_collections_ ? force_collection_if_due(self) : UINT64_MAX;
   const tally_space space = space_for(request);
 
@@ -56,7 +58,7 @@ Address Allocator::try_allocate_with_new_memory(Mutator& self, const Request& re
     const std::uint64_t began_ns = heap_.uptime_ns();
     if (!heap_.world.try_stop(self)) continue;  // Another thread has collected, which may have been enough.
     const Address object = collect_until_it_fits(self, request, kind, cause, began_ns);
-    heap_.world.resume();
+    resume_world();
     return object;
   }
 }
@@ -97,7 +99,28 @@ void Allocator::collect(Mutator& self, tally_collect_kind kind, tally_cause caus
   std::uint64_t began_ns = heap_.uptime_ns();
   while (!heap_.world.try_stop(self)) began_ns = heap_.uptime_ns();
   run_collection(kind, cause, began_ns);
+  resume_world();
+}
+
+void Allocator::resume_world() noexcept {
   heap_.world.resume();
+  heap_.external.run_releases();
+}
+
+void Allocator::note_external_growth(Mutator& self) noexcept {
+  self.recall_buffer();
+  self.close_buffer();
+  external_grew_.store(true, std::memory_order_relaxed);
+}
+
+void Allocator::collect_if_external_is_due(Mutator& self) noexcept {
+  external_grew_.store(false, std::memory_order_relaxed);
+  const tally_collect_kind kind = ask_trigger(report_footprint(self, 0));
+  if (kind == TALLY_COLLECT_NONE) return;
+  const std::uint64_t began_ns = heap_.uptime_ns();
+  if (!heap_.world.try_stop(self)) return;  // Another thread has collected.
+  run_collection(kind, TALLY_CAUSE_TRIGGER, began_ns);
+  resume_world();
 }
 
 void Allocator::run_collection(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept {
@@ -138,11 +161,16 @@ bool Allocator::obeys_pacer() const noexcept {
 }
 
 tally_collect_kind Allocator::ask_trigger(const tally_trigger_info& now) const noexcept {
+  const ExternalLevels external = heap_.external.levels();
+  const tally_trigger_info all = with_external(now, external);
   if (const auto own = own_trigger(); own.function != nullptr) {
-    return std::min(own.function(&now, own.data), TALLY_COLLECT_COMPACT);
+    return std::min(own.function(&all, own.data), TALLY_COLLECT_COMPACT);
   }
-  if (obeys_pacer() && heap_.remembered.half_full()) return collector_.pacer().kind_for(now);
-  return decide(heap_.config.trigger, collector_.pacer(), now);
+  const Pacer& pacer = collector_.pacer();
+  if (heap_.config.trigger.kind != TriggerKind::kAdaptive) return decide(heap_.config.trigger, pacer, all);
+  // The pacer sizes the collected spaces, which external bytes do not fill. So those have a rule of their own.
+  return std::max(heap_.remembered.half_full() ? pacer.kind_for(now) : decide(heap_.config.trigger, pacer, now),
+                  decide_for_external(external, now.live_bytes, heap_.books.available(Draw::kOrdinary)));
 }
 
 std::uint64_t Allocator::force_collection_if_due(Mutator& self) noexcept {

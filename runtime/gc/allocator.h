@@ -27,6 +27,9 @@ class Allocator {
   [[nodiscard]] Address try_allocate(Mutator& self, const Request& request) noexcept;
   void collect(Mutator& self, tally_collect_kind kind, tally_cause cause) noexcept;
 
+  // Makes this mutator's next allocation ask the trigger, however much room its buffer has.
+  void note_external_growth(Mutator& self) noexcept;
+
   // Under `exclude_collection`.
   void set_trigger(Callback<tally_trigger_fn> trigger) noexcept;
 
@@ -35,6 +38,8 @@ class Allocator {
   [[nodiscard]] Address try_take_memory(Mutator& self, const Request& request) noexcept;
   [[nodiscard]] Address collect_until_it_fits(Mutator& self, const Request& request, tally_collect_kind kind,
                                               tally_cause cause, std::uint64_t began_ns) noexcept;
+  void collect_if_external_is_due(Mutator& self) noexcept;
+  void resume_world() noexcept;
   void run_collection(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept;
   [[nodiscard]] tally_trigger_info report_footprint(Mutator& self, std::size_t request_bytes) noexcept;
   [[nodiscard]] Callback<tally_trigger_fn> own_trigger() const noexcept;
@@ -52,6 +57,7 @@ class Allocator {
   std::atomic<void*> trigger_data_ = nullptr;
   // What the mutators have reported since the last collection. Relaxed: it only times the next one.
   alignas(kCacheLineBytes) std::atomic<std::uint64_t> young_bytes_ = 0;
+  std::atomic<bool> external_grew_ = false;  // Relaxed, likewise.
 };
 
 }  // namespace tally

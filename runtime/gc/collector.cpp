@@ -107,6 +107,8 @@ void Collector::sweep(tally_gc_event& event, Outcome& outcome, Count before) noe
   const std::uint64_t humongous_before = kept_[TALLY_SPACE_HUMONGOUS].bytes;
   book_survivors(event, outcome.full, before);
   heap_.handles.forget_writes();
+  heap_.weak.sweep(outcome.full);
+  heap_.external.note_collection(outcome.full);
   if (outcome.full) {
     sweep_full(heap_.spaces);
   } else if (const std::uint64_t runs = sweep_young(heap_.spaces); !outcome.copying && runs != 0) {

@@ -109,6 +109,7 @@ void Evacuator::move_out(Region& region) noexcept {
 void Evacuator::update_references() noexcept {
   const Forward forward{heap_.spaces.chunk_map().view()};
   for_each_root(heap_, false, forward);
+  heap_.weak.follow_moves();
 
   next_share_.store(0, std::memory_order_relaxed);  // Relaxed: the call to the helpers publishes it.
   // Callbacks may read, or even visit, slots of other objects, so they rule out a second thread.

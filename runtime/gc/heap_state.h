@@ -9,9 +9,11 @@
 
 #include "base/os.h"
 #include "gc/config.h"
+#include "gc/external_space.h"
 #include "gc/handles.h"
 #include "gc/remembered_set.h"
 #include "gc/type_table.h"
+#include "gc/weak_table.h"
 #include "gc/world.h"
 #include "mem/books.h"
 #include "mem/metadata.h"
@@ -29,6 +31,11 @@ struct HeapState {
 
   [[nodiscard]] std::uint64_t uptime_ns() const noexcept { return monotonic_ns() - created_ns; }
 
+  void release_cached_from_any_thread(std::uint64_t bytes) noexcept {
+    const auto no_collection = world.exclude_collection();
+    spaces.release_cached(bytes);
+  }
+
   Os& os;
   const GcConfig config;
   const unsigned cpus;
@@ -40,6 +47,8 @@ struct HeapState {
   World world{books, metadata, spaces.chunk_map(), cpus};
   RememberedSet remembered{metadata};
   Handles handles{metadata};
+  WeakTable weak;
+  ExternalSpace external{os, books, spaces, weak};
 
   // Changed under `world.exclude_collection`.
   std::pmr::vector<Callback<tally_roots_fn>> root_callbacks{&metadata};

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "gc/config.h"
+#include "gc/external_space.h"
 #include "gc/pacer.h"
 
 namespace tally {
@@ -33,6 +34,28 @@ inline tally_collect_kind decide(const TriggerConfig& trigger, const Pacer& pace
       break;
   }
   return TALLY_COLLECT_NONE;
+}
+
+inline tally_trigger_info with_external(tally_trigger_info info, const ExternalLevels& external) noexcept {
+  info.footprint_bytes += external.now;
+  info.footprint_after_bytes += external.after;
+  info.live_bytes += external.live;
+  return info;
+}
+
+// The adaptive trigger's rule for external bytes. Most owners die young, so new bytes call for a young collection. A
+// full one waits until the bytes that survived those match all that was live, which keeps its cost in proportion.
+// Either comes sooner if its bytes have taken half of the room that the limit left them.
+inline tally_collect_kind decide_for_external(const ExternalLevels& external, std::uint64_t live_bytes,
+                                              std::uint64_t room_bytes) noexcept {
+  constexpr std::uint64_t kYoungBytes = 8 * kMiB;
+  constexpr std::uint64_t kLeastOldBytes = 32 * kMiB;
+  // Less is not worth a collection, however near the limit is.
+  constexpr std::uint64_t kLeastBytes = 64 * kKiB;
+  const std::uint64_t room = std::max(room_bytes, kLeastBytes);
+  if (external.now - external.after < std::min(kYoungBytes, room)) return TALLY_COLLECT_NONE;
+  const std::uint64_t old_allowance = std::min(std::max(kLeastOldBytes, live_bytes + external.live), room);
+  return external.after - external.live >= old_allowance ? TALLY_COLLECT_FULL : TALLY_COLLECT_YOUNG;
 }
 
 // The allocations from one forced collection to the next, for a thread that has made `allocated`. Zero for none.

@@ -1,0 +1,54 @@
+// The functions of external.h.
+
+#include <tally/external.h>
+
+#include "api/heap.h"
+#include "api/no_room.h"
+
+namespace tally {
+namespace {
+
+ExternalSpace& external_of(tally_mutator* self) { return heap_of(self).state.external; }
+
+tally_status finish_declaring(tally_mutator* self, bool succeeded, std::size_t bytes) {
+  tally_heap& heap = heap_of(self);
+  if (!succeeded) return fail_no_room(heap.state.books, TALLY_SPACE_EXTERNAL, bytes);
+  heap.allocator.note_external_growth(Mutator::of(self));
+  return TALLY_OK;
+}
+
+}  // namespace
+}  // namespace tally
+
+using tally::external_of;
+
+tally_status tally_external_declare(tally_mutator* self, size_t bytes) {
+  return tally::finish_declaring(self, external_of(self).try_declare(bytes), bytes);
+}
+
+tally_status tally_external_retract(tally_heap* heap, size_t bytes) {
+  if (heap->state.external.try_retract(bytes)) return TALLY_OK;
+  return tally::fail(TALLY_ERROR_INVALID, "cannot retract %zu external bytes: no declaration of that size is left",
+                     bytes);
+}
+
+tally_external* tally_external_tie(tally_mutator* self, const void* owner, size_t bytes, tally_release_fn release,
+                                   void* data) {
+  const auto object = tally::Address::of(owner);
+  if (object.offset_in(tally::kWordBytes) != 0 ||
+      tally::heap_of(self).state.spaces.chunk_map().kind_of(object) == tally::ChunkKind::kOutside) {
+    tally::fail(TALLY_ERROR_INVALID, "cannot tie external bytes to %p: it is no object of this heap", owner);
+    return nullptr;
+  }
+  tally_external* tie = external_of(self).try_tie(object, bytes, release, data);
+  tally::finish_declaring(self, tie != nullptr, bytes);
+  return tie;
+}
+
+tally_status tally_external_resize(tally_mutator* self, tally_external* tie, size_t bytes) {
+  return tally::finish_declaring(self, external_of(self).try_resize(*tie, bytes), bytes);
+}
+
+void tally_external_untie(tally_mutator* self, tally_external* tie) {
+  if (tie != nullptr) external_of(self).untie(*tie);
+}

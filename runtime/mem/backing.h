@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/os.h"
+#include "mem/books.h"
+#include "mem/metadata.h"
+
+namespace tally {
+
+// What a space outside the collected heap draws on: the OS, the budget, and room for its own tables.
+struct Backing {
+  // At the limit it asks the cache to make room.
+  [[nodiscard]] bool try_charge(tally_space space, std::uint64_t bytes) const noexcept {
+    if (books.try_charge(space, bytes, Draw::kOrdinary)) return true;
+    if (bytes > books.limit()) return false;
+    cache.release_cached(saturating_sub(bytes + books.reserve(), books.available(Draw::kReserve)));
+    return books.try_charge(space, bytes, Draw::kOrdinary);
+  }
+
+  // A table that the VM asks for, unlike one that the collector needs, leaves the reserve alone.
+  template <class T, class... Arguments>
+  [[nodiscard]] T* try_create(Arguments&&... arguments) noexcept {
+    if (books.available(Draw::kOrdinary) < sizeof(T)) cache.release_cached(books.reserve());
+    if (books.available(Draw::kOrdinary) < sizeof(T)) return nullptr;
+    return metadata.try_create<T>(std::forward<Arguments>(arguments)...);
+  }
+
+  Os& os;
+  Books& books;
+  MemoryCache& cache;
+  Metadata metadata{os, books, nullptr};
+};
+
+}  // namespace tally

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/waiting.h"
+#include "mem/backing.h"
+#include "mem/books.h"
+#include "mem/bump_stack.h"
+
+namespace tally {
+
+// The `compiler` or the `frames` space: its stacks, and the sum of their counts. A stack that is given back keeps its
+// totals and waits for reuse, so the list only grows and readers walk it without a lock.
+class BumpSpace final : public CountSource {
+ public:
+  BumpSpace(Backing& backing, tally_space kind) noexcept : backing_(backing), kind_(kind) {
+    backing.books.set_source(kind, *this);
+  }
+  BumpSpace(const BumpSpace&) = delete;
+  BumpSpace& operator=(const BumpSpace&) = delete;
+  ~BumpSpace();
+
+  [[nodiscard]] Backing& backing() const noexcept { return backing_; }
+  [[nodiscard]] tally_space kind() const noexcept { return kind_; }
+
+  // From any thread. Null when out of memory.
+  [[nodiscard]] BumpStack* try_create(std::uint64_t max_depth) noexcept;
+  void destroy(BumpStack& stack) noexcept;
+
+  // Comes before a bulk free. Each stack knows its own peak; this looks for the peak of their sum.
+  void sample_peak() noexcept;
+  [[nodiscard]] Reading read(tally_space space) const noexcept override;
+
+ private:
+  Backing& backing_;
+  const tally_space kind_;
+  std::atomic<BumpStack*> newest_ = nullptr;
+  // Relaxed, all three: they order nothing.
+  std::atomic<std::uint64_t> stacks_ = 0, sample_requests_ = 0, peak_ = 0;
+  BriefMutex mutex_;
+  BumpStack* idle_ = nullptr;
+};
+
+}  // namespace tally
