@@ -1,0 +1,33 @@
+#include <lua.h>
+#include <tally/lua.h>
+
+/* With no block, Lua passes the kind of the new object in place of the old size. Any other number is no object. */
+enum { kOther = 0, kUpvalue = LUA_NUMTYPES, kPrototype };
+_Static_assert(kPrototype + 1 == TALLY_IMPL_LUA_KINDS, "every kind has a label");
+
+static const char* const kNames[TALLY_IMPL_LUA_KINDS] = {
+    [kOther] = "other",           [LUA_TSTRING] = "string", [LUA_TTABLE] = "table", [LUA_TFUNCTION] = "function",
+    [LUA_TUSERDATA] = "userdata", [LUA_TTHREAD] = "thread", [kUpvalue] = "upvalue", [kPrototype] = "prototype",
+};
+
+bool tally_lua_init(tally_lua* glue, tally_heap* heap) {
+  *glue = (tally_lua){.impl_heap = heap, .impl_pool = tally_pool_open(heap, TALLY_SPACE_MANUAL)};
+  if (glue->impl_pool == NULL) return false;
+  for (int kind = 0; kind < TALLY_IMPL_LUA_KINDS; ++kind) {
+    glue->impl_labels[kind] =
+        kNames[kind] ? tally_type_register(heap, &(tally_type_info){.name = kNames[kind]}) : glue->impl_labels[kOther];
+    if (glue->impl_labels[kind] == 0) return false;
+  }
+  return true;
+}
+
+void* tally_lua_alloc(void* glue, void* block, size_t old_size, size_t new_size) {
+  const tally_lua* self = glue;
+  if (new_size == 0) {
+    tally_pool_free(self->impl_pool, block, old_size);
+    return NULL;
+  }
+  if (block != NULL) return tally_pool_realloc(self->impl_pool, block, old_size, new_size, self->impl_labels[kOther]);
+  return tally_pool_alloc(self->impl_pool, new_size,
+                          self->impl_labels[old_size < TALLY_IMPL_LUA_KINDS ? old_size : kOther]);
+}
