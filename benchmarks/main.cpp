@@ -71,6 +71,15 @@ int run_command_line(int argc, char** argv) {
   add_scale(*snapshots_command, sizing.scale);
   add_table_options(*snapshots_command, counting_runs, comparison.style);
 
+  unsigned blocks_runs = 41;
+  auto* blocks_command = app.add_subcommand("blocks", "The manual space against bare mimalloc");
+  add_scale(*blocks_command, sizing.scale);
+  add_table_options(*blocks_command, blocks_runs, comparison.style);
+
+  auto* lua_command = app.add_subcommand("lua", "tally-lua against lua5.4");
+  add_scale(*lua_command, sizing.scale);
+  add_table_options(*lua_command, comparison.runs, comparison.style);
+
   auto* audit_command = app.add_subcommand("audit", "Check the peak live sizes that the workloads declare");
   add_scale(*audit_command, sizing.scale);
 
@@ -92,6 +101,8 @@ int run_command_line(int argc, char** argv) {
   }
   if (*counting_command) return measure_counting(sizing.scale, counting_runs, comparison.style);
   if (*snapshots_command) return measure_snapshots(sizing.scale, counting_runs, comparison.style);
+  if (*blocks_command) return measure_blocks(sizing.scale, blocks_runs, comparison.style);
+  if (*lua_command) return compare_lua(sizing.scale, comparison.runs, comparison.style);
   if (*audit_command) return audit(sizing.scale);
   return compare(comparison);
 }

@@ -29,6 +29,12 @@ int measure_counting(double scale, unsigned runs, TableStyle style);
 // What a snapshot of the counters costs, and what polling costs a mutator.
 int measure_snapshots(double scale, unsigned runs, TableStyle style);
 
+// A counted allocation and free in the `manual` space, against bare mimalloc's.
+int measure_blocks(double scale, unsigned runs, TableStyle style);
+
+// Lua programs under lua5.4 and under tally-lua.
+int compare_lua(double scale, unsigned runs, TableStyle style);
+
 // Checks each workload's declared peak live size, from which its limit is set, against a run with exact frees.
 int audit(double scale);
 

@@ -9,6 +9,8 @@ set_target_properties(tally_lua PROPERTIES EXPORT_NAME lua POSITION_INDEPENDENT_
 target_include_directories(tally_lua PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_include_directories(tally_lua SYSTEM PUBLIC "$<BUILD_INTERFACE:${TALLY_LUA_INCLUDE_DIR}>")
 target_link_libraries(tally_lua PUBLIC tally_library)
+# The default model for position-independent code makes every allocation save registers for a call.
+target_compile_options(tally_lua PRIVATE -ftls-model=initial-exec)
 tally_warnings(tally_lua)
 install(TARGETS tally_lua EXPORT TallyTargets)
 install(DIRECTORY include/tally TYPE INCLUDE)

@@ -36,7 +36,8 @@ TALLY_API void* tally_pool_realloc(tally_pool* pool, void* block, size_t old_siz
 /* Gives back the free blocks and the budget that the calling thread holds ahead of need. Thread exit does the same. */
 TALLY_API void tally_pool_trim(tally_pool* pool);
 
-#define TALLY_IMPL_POOL_LISTS 64u
+#define TALLY_IMPL_POOL_INLINE_LISTS 64u
+#define TALLY_IMPL_POOL_LISTS 80u
 #define TALLY_IMPL_POOL_SLOTS 8u
 
 /* A ledger's `recent` word has a half for allocations (the low one) and a half for frees. Each half is
@@ -57,11 +58,11 @@ typedef struct tally_impl_label_count {
 /* The part of one thread's account with one pool that the inline paths use. Only that thread writes it. */
 typedef struct tally_impl_ledger {
   uint64_t recent;
-  int64_t recent_peak; /* The highest `tally_impl_recent_growth` before any of the recent frees. */
+  int32_t recent_peak; /* The highest `tally_impl_recent_growth` before any of the recent frees. */
   size_t room;         /* What `lists` may still take, in units of TALLY_POOL_ALIGNMENT. */
   size_t label_count;
   tally_impl_label_count* labels;
-  tally_impl_free_block* lists[TALLY_IMPL_POOL_LISTS]; /* List n has free blocks of n + 1 units. */
+  tally_impl_free_block* lists[TALLY_IMPL_POOL_LISTS]; /* Inline list n has free blocks of n + 1 units. */
 } tally_impl_ledger;
 
 typedef struct tally_impl_pool_slot {
@@ -72,22 +73,26 @@ typedef struct tally_impl_pool_slot {
 /* The ledgers that this thread used last. A destroyed pool's entry stays, and never matches again. */
 TALLY_API __thread tally_impl_pool_slot tally_impl_pool_slots[TALLY_IMPL_POOL_SLOTS];
 
+/* These find or make the thread's ledger. */
 TALLY_API void* tally_impl_pool_alloc_slow(tally_pool* pool, size_t size, tally_type label);
 TALLY_API void tally_impl_pool_free_slow(tally_pool* pool, void* block, size_t size);
 
+/* These are for a ledger whose list is empty or full. */
+TALLY_API void* tally_impl_ledger_alloc(tally_pool* pool, size_t size, tally_type label, tally_impl_ledger* ledger);
+TALLY_API void tally_impl_ledger_free(tally_impl_ledger* ledger, void* block, size_t size);
+
 TALLY_INLINE uint64_t tally_impl_recent_step(size_t size) { return (size << TALLY_IMPL_RECENT_BYTES_SHIFT) + 1; }
 
-/* Bytes allocated less bytes freed. */
-TALLY_INLINE int64_t tally_impl_recent_growth(uint64_t recent) {
-  return (int64_t)((uint32_t)recent >> TALLY_IMPL_RECENT_BYTES_SHIFT) -
-         (int64_t)(recent >> (TALLY_IMPL_RECENT_FREES_SHIFT + TALLY_IMPL_RECENT_BYTES_SHIFT));
+/* Allocations less frees. The objects stay in the low bits, and are too few to change which of two has more bytes. */
+TALLY_INLINE int32_t tally_impl_recent_growth(uint64_t recent) {
+  return (int32_t)recent - (int32_t)(recent >> TALLY_IMPL_RECENT_FREES_SHIFT);
 }
 
 /* The owner may read its ledger plainly. Its stores release, as the ledger's sequence lock asks, and so that a reader
  * who sees a block counted also sees it charged. */
 
 TALLY_INLINE void tally_impl_ledger_note_peak(tally_impl_ledger* ledger, uint64_t recent) {
-  int64_t growth = tally_impl_recent_growth(recent);
+  int32_t growth = tally_impl_recent_growth(recent);
   if (TALLY_IMPL_UNLIKELY(growth > ledger->recent_peak)) {
     __atomic_store_n(&ledger->recent_peak, growth, __ATOMIC_RELEASE);
   }
@@ -105,7 +110,7 @@ TALLY_INLINE void tally_impl_ledger_count_label(tally_impl_ledger* ledger, size_
 TALLY_INLINE void* tally_pool_alloc(tally_pool* pool, size_t size, tally_type label) {
   const tally_impl_pool_slot* slot = &tally_impl_pool_slots[pool->impl_slot];
   size_t list = (size - 1) / TALLY_POOL_ALIGNMENT;
-  if (TALLY_IMPL_LIKELY(list < TALLY_IMPL_POOL_LISTS && slot->serial == pool->impl_serial)) {
+  if (TALLY_IMPL_LIKELY(list < TALLY_IMPL_POOL_INLINE_LISTS && slot->serial == pool->impl_serial)) {
     tally_impl_ledger* ledger = slot->ledger;
     tally_impl_free_block* block = ledger->lists[list];
     uint64_t next = ledger->recent + tally_impl_recent_step(size);
@@ -117,6 +122,7 @@ TALLY_INLINE void* tally_pool_alloc(tally_pool* pool, size_t size, tally_type la
       tally_impl_ledger_count_label(ledger, size, label);
       return block;
     }
+    return tally_impl_ledger_alloc(pool, size, label, ledger);
   }
   return tally_impl_pool_alloc_slow(pool, size, label);
 }
@@ -126,7 +132,7 @@ TALLY_INLINE void tally_pool_free(tally_pool* pool, void* block, size_t size) {
   if (!block) return;
   const tally_impl_pool_slot* slot = &tally_impl_pool_slots[pool->impl_slot];
   size_t list = (size - 1) / TALLY_POOL_ALIGNMENT;
-  if (TALLY_IMPL_LIKELY(list < TALLY_IMPL_POOL_LISTS && slot->serial == pool->impl_serial)) {
+  if (TALLY_IMPL_LIKELY(list < TALLY_IMPL_POOL_INLINE_LISTS && slot->serial == pool->impl_serial)) {
     tally_impl_ledger* ledger = slot->ledger;
     uint64_t recent = ledger->recent;
     uint64_t next = recent + (tally_impl_recent_step(size) << TALLY_IMPL_RECENT_FREES_SHIFT);
@@ -136,10 +142,12 @@ TALLY_INLINE void tally_pool_free(tally_pool* pool, void* block, size_t size) {
       ledger->lists[list] = (tally_impl_free_block*)block;
       tally_impl_ledger_note_peak(ledger, recent);
       __atomic_store_n(&ledger->recent, next, __ATOMIC_RELEASE);
-      return;
+    } else {
+      tally_impl_ledger_free(ledger, block, size);
     }
+  } else {
+    tally_impl_pool_free_slow(pool, block, size);
   }
-  tally_impl_pool_free_slow(pool, block, size);
 }
 
 #endif

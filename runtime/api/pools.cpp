@@ -68,9 +68,18 @@ tally_pool* tally_pool_open(tally_heap* heap, tally_space space) {
   return nullptr;
 }
 
-void* tally_impl_pool_alloc_slow(tally_pool* pool, size_t size, tally_type label) {
+[[gnu::noinline]] void* tally_impl_pool_alloc_slow(tally_pool* pool, size_t size, tally_type label) {
   return allocate_or_fail(pool, size, label,
                           [=](Seat& seat) { return seat.try_allocate(size, TALLY_POOL_ALIGNMENT, label); });
+}
+
+void* tally_impl_ledger_alloc(tally_pool* pool, size_t size, tally_type label, tally_impl_ledger* ledger) {
+  void* block = static_cast<Seat*>(ledger)->try_allocate_on_credit(size, label);
+  return block != nullptr ? block : tally_impl_pool_alloc_slow(pool, size, label);
+}
+
+void tally_impl_ledger_free(tally_impl_ledger* ledger, void* block, size_t size) {
+  static_cast<Seat*>(ledger)->release_past_full_lists(block, size);
 }
 
 void* tally_pool_alloc_aligned(tally_pool* pool, size_t size, size_t alignment, tally_type label) {

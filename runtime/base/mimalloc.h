@@ -18,12 +18,17 @@ class Mimalloc {
 
   [[nodiscard]] void* try_allocate(std::size_t bytes) const noexcept { return received(malloc_(bytes)); }
   [[nodiscard]] void* try_allocate(std::size_t bytes, std::size_t alignment) const noexcept {
-    return received(malloc_aligned_(bytes, alignment));
+    // 2.0.9 trusts a size that is a multiple of the alignment to bring it, which is untrue of large alignments.
+    return received(malloc_aligned_(alignment > kMostNaturalAlignment ? bytes | 1 : bytes, alignment));
   }
   [[nodiscard]] std::size_t usable_bytes(const void* block) const noexcept { return usable_size_(block); }
+  // The usable bytes of a block of this size, if it is small.
+  [[nodiscard]] std::size_t good_size(std::size_t bytes) const noexcept { return good_size_(bytes); }
   void release(void* block) const noexcept { free_(handed_over(block)); }
 
  private:
+  static constexpr std::size_t kMostNaturalAlignment = 64;
+
 #ifdef __SANITIZE_THREAD__
   // TSan cannot see the atomics by which mimalloc passes memory from one thread to another.
   void* handed_over(void* block) const noexcept { return __tsan_release(const_cast<Mimalloc*>(this)), block; }
@@ -36,6 +41,7 @@ class Mimalloc {
   void* (*malloc_)(std::size_t) noexcept = nullptr;
   void* (*malloc_aligned_)(std::size_t, std::size_t) noexcept = nullptr;
   std::size_t (*usable_size_)(const void*) noexcept = nullptr;
+  std::size_t (*good_size_)(std::size_t) noexcept = nullptr;
   void (*free_)(void*) noexcept = nullptr;
 };
 

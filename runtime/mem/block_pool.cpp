@@ -171,7 +171,7 @@ void BlockPool::read_labels(tally_space /*space*/, std::vector<LabelReading>& ou
     }
   }
   for (tally_type label = 1; label < sums.size(); ++label) {
-    if (sums[label].objects != 0) out.push_back({owner_.label_name(label), sums[label], {}});
+    if (sums[label].objects != 0) out.push_back({owner_.label_name(label), sums[label]});
   }
 }
 

@@ -37,7 +37,6 @@ class CountSource {
   struct LabelReading {
     const char* name = nullptr;  // Good for the heap's life.
     Count allocated;
-    Count freed{};
   };
 
   // From any thread, without waiting for any, also inside a charge. No count falls from one reading to the next, freed

@@ -1,6 +1,7 @@
 #include "mem/ledger.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -15,15 +16,29 @@ constexpr std::size_t kUnit = TALLY_POOL_ALIGNMENT;
 // and strand more of the limit in threads that are idle.
 constexpr std::uint64_t kMostBatchBytes = 128 * kKiB;
 constexpr std::uint64_t kBatchesInLimit = 512;
-constexpr std::size_t kRefillBytes = 4 * kKiB;
 
+// Lists that stay full are emptied now and then, so that sizes which are no longer in use do not keep the room.
+constexpr unsigned kOverflowsPerFlush = 1024;
+
+// Past the inline lists, each doubling of the size has four lists, as it has four size classes in mimalloc.
+constexpr std::size_t kInlineLists = TALLY_IMPL_POOL_INLINE_LISTS;
+constexpr std::size_t kMostInlineBytes = kInlineLists * kUnit;
 constexpr std::size_t kNoList = TALLY_IMPL_POOL_LISTS;
 
-std::size_t list_for(std::size_t bytes, std::size_t alignment = kUnit) {
-  return alignment > kUnit ? kNoList : std::min(saturating_sub(bytes, 1) / kUnit, kNoList);
+constexpr std::size_t list_for(std::size_t bytes, std::size_t alignment = kUnit) {
+  if (alignment > kUnit) return kNoList;
+  if (bytes <= kMostInlineBytes) return saturating_sub(bytes, 1) / kUnit;
+  const std::size_t doublings = std::bit_width((bytes - 1) / kMostInlineBytes) - 1;
+  const std::size_t quarter = ((bytes - 1) >> doublings) / (kMostInlineBytes / 4) - 4;
+  return std::min(kInlineLists + 4 * doublings + quarter, kNoList);
 }
 
-std::size_t bytes_in(std::size_t list) { return (list + 1) * kUnit; }
+constexpr std::size_t bytes_in(std::size_t list) {
+  if (list < kInlineLists) return (list + 1) * kUnit;
+  return (5 + (list - kInlineLists) % 4) * (kMostInlineBytes / 4) << (list - kInlineLists) / 4;
+}
+
+static_assert(bytes_in(kNoList - 1) == 16 * kKiB && list_for(16 * kKiB) == kNoList - 1);
 
 }  // namespace
 
@@ -31,9 +46,13 @@ Ledger::Ledger(LedgerTerms& terms, Reserves reserves) noexcept
     : LedgerCounts(terms.settled_footprint),
       terms_(terms),
       mimalloc_(*terms.mimalloc),
-      batch_bytes_(reserves == Reserves::kKept ? std::min(kMostBatchBytes, terms.books.limit() / kBatchesInLimit) : 0),
-      capacity_(terms.checks_sizes ? 0 : 2 * batch_bytes_ / kUnit) {
+      batch_bytes_(reserves == Reserves::kKept && !terms.checks_sizes
+                       ? std::min(kMostBatchBytes, terms.books.limit() / kBatchesInLimit)
+                       : 0),
+      most_credit_(2 * batch_bytes_),
+      capacity_(2 * batch_bytes_ / kUnit) {
   room = capacity_;
+  for (std::size_t list = 0; list < kNoList; ++list) prices_[list] = mimalloc_.good_size(bytes_in(list));
 }
 
 void* Ledger::try_allocate(std::size_t bytes, std::size_t alignment, tally_type label) noexcept {
@@ -80,75 +99,46 @@ void Ledger::trim() noexcept {
 
 inline void* Ledger::try_take(std::size_t bytes, std::size_t alignment) noexcept {
   const std::size_t list = list_for(bytes, alignment);
-  if (list == kNoList) return try_buy(bytes, alignment);
-  if (lists[list] == nullptr) return try_refill(list);
-  room += list + 1;
-  return std::exchange(lists[list], lists[list]->next);
-}
-
-// Gives one block, and lists as many more as are already paid for, in the order that mimalloc gave them.
-void* Ledger::try_refill(std::size_t list) noexcept {
-  const std::size_t bytes = bytes_in(list);
-  void* first = try_buy(bytes, kUnit);
-  if (first == nullptr) return nullptr;
-
-  const std::size_t usable = mimalloc_.usable_bytes(first);
-  const std::size_t wanted = std::min({kRefillBytes, credit_, room * kUnit}) / usable;
-  std::size_t count = 0;
-  tally_impl_free_block** link = &lists[list];
-  for (; count < wanted; ++count) {
-    auto* block = static_cast<tally_impl_free_block*>(mimalloc_.try_allocate(bytes));
-    if (block == nullptr) break;
-    *link = block;
-    link = &block->next;
+  const bool listed = list != kNoList;
+  if (listed && lists[list] != nullptr) {
+    room += bytes_in(list) / kUnit;
+    return std::exchange(lists[list], lists[list]->next);
   }
-  *link = nullptr;
-  credit_ -= count * usable;
-  room -= count * (list + 1);
-  return first;
-}
-
-// Only mimalloc knows a block's price, and only once it has made it. The pages of one that is refused stay untouched.
-inline void* Ledger::try_buy(std::size_t bytes, std::size_t alignment) noexcept {
   if (bytes > terms_.books.limit()) return nullptr;
-  void* block = alignment > kUnit ? mimalloc_.try_allocate(bytes, alignment) : mimalloc_.try_allocate(bytes);
+
+  // mimalloc tells a large block's price only once it has made it. The pages of one that is refused stay untouched.
+  void* block = alignment > kUnit ? mimalloc_.try_allocate(bytes, alignment)
+                                  : mimalloc_.try_allocate(listed ? bytes_in(list) : bytes);
   if (block == nullptr) return nullptr;
-  const std::size_t usable = mimalloc_.usable_bytes(block);
-  if (usable > credit_ && !try_draw(usable)) {
+  const std::size_t price = listed ? prices_[list] : mimalloc_.usable_bytes(block);
+  if (price > credit_ && !try_draw(price)) {
     mimalloc_.release(block);
     return nullptr;
   }
-  credit_ -= usable;
+  credit_ -= price;
   return block;
 }
 
 inline void Ledger::put(void* block, std::size_t bytes, std::size_t alignment) noexcept {
   const std::size_t list = list_for(bytes, alignment);
-  if (list == kNoList || capacity_ <= list) return sell(block);
-  if (room <= list) {
-    flush_lists();
-    refund_above(batch_bytes_);
+  const bool listed = list != kNoList;
+  if (listed && room >= bytes_in(list) / kUnit) {
+    room -= bytes_in(list) / kUnit;
+    lists[list] = new (block) tally_impl_free_block{lists[list]};
+    return;
   }
-  room -= list + 1;
-  lists[list] = new (block) tally_impl_free_block{lists[list]};
-}
-
-inline void Ledger::sell(void* block) noexcept {
-  credit_ += mimalloc_.usable_bytes(block);
+  credit_ += listed ? prices_[list] : mimalloc_.usable_bytes(block);
   mimalloc_.release(block);
-  if (credit_ > 2 * batch_bytes_) refund_above(batch_bytes_);
+  // Another thread's blocks cost mimalloc an atomic operation each, which is cheaper when they come by size class.
+  if (listed && (frees_for_others() || ++overflows_ % kOverflowsPerFlush == 0)) flush_lists();
+  if (credit_ > most_credit_) refund_above(batch_bytes_);
 }
 
-// All of them, so that sizes which are no longer in use do not keep the room.
 void Ledger::flush_lists() noexcept {
-  for (tally_impl_free_block*& list : lists) {
-    if (list == nullptr) continue;
-    const std::size_t usable = mimalloc_.usable_bytes(list);
-    std::size_t count = 0;
-    for (auto* block = std::exchange(list, nullptr); block != nullptr; ++count) {
+  for (std::size_t list = 0; list < kNoList; ++list) {
+    for (auto* block = std::exchange(lists[list], nullptr); block != nullptr; credit_ += prices_[list]) {
       mimalloc_.release(std::exchange(block, block->next));
     }
-    credit_ += count * usable;
   }
   room = capacity_;
 }
@@ -171,16 +161,11 @@ void Ledger::refund_above(std::uint64_t kept_bytes) noexcept {
   if (credit_ > kept_bytes) terms_.books.refund(terms_.space, std::exchange(credit_, kept_bytes) - kept_bytes);
 }
 
-// Catches every wrong size that would corrupt memory: one too large for the block, or one of another list's.
+// Catches a size that is too large for the block, or that would put it on the list of another size class.
 void Ledger::check_size(const void* block, std::size_t bytes, std::size_t alignment) const noexcept {
   const std::size_t usable = mimalloc_.usable_bytes(block);
-  bool fits = bytes <= usable;
-  if (const std::size_t list = list_for(bytes, alignment); list != kNoList) {
-    void* like = mimalloc_.try_allocate(bytes_in(list));
-    fits = like == nullptr || mimalloc_.usable_bytes(like) == usable;
-    mimalloc_.release(like);
-  }
-  if (!fits) {
+  const std::size_t list = list_for(bytes, alignment);
+  if (list == kNoList ? usable < bytes : usable < bytes_in(list) || usable > prices_[list]) {
     die("block %p of the %s space has %zu usable bytes, but its size was given as %zu", block,
         tally_space_name(terms_.space), usable, bytes);
   }

@@ -2,6 +2,7 @@
 
 #include <tally/pool.h>
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -38,25 +39,45 @@ class Ledger : public LedgerCounts {
   [[nodiscard]] void* try_reallocate(void* block, std::size_t old_bytes, std::size_t bytes, tally_type label) noexcept;
   void release(void* block, std::size_t bytes, std::size_t alignment) noexcept;
 
+  // The common cases of a VM that outruns the lists, for the sizes of the inline ones. Null if it is not that case.
+  [[nodiscard]] void* try_allocate_on_credit(std::size_t bytes, tally_type label) noexcept {
+    const std::size_t list = (bytes - 1) / TALLY_POOL_ALIGNMENT;
+    if (lists[list] != nullptr || prices_[list] > credit_ || (label != 0 && label >= label_count)) return nullptr;
+    void* block = mimalloc_.try_allocate((list + 1) * TALLY_POOL_ALIGNMENT);
+    if (block == nullptr) return nullptr;
+    credit_ -= prices_[list];
+    tally_impl_ledger_count_label(this, bytes, label);
+    count_allocation(bytes);
+    return block;
+  }
+  void release_past_full_lists(void* block, std::size_t bytes) noexcept {
+    const std::uint64_t credit = credit_ + prices_[(bytes - 1) / TALLY_POOL_ALIGNMENT];
+    if (credit > most_credit_ || frees_for_others() || !try_count_free(bytes)) {
+      return release(block, bytes, TALLY_POOL_ALIGNMENT);
+    }
+    credit_ = credit;
+    mimalloc_.release(block);
+  }
+
   // Leaves it with no free block, no credit and no recent counts.
   void trim() noexcept;
 
  private:
   void* try_take(std::size_t bytes, std::size_t alignment) noexcept;
-  void* try_refill(std::size_t list) noexcept;
-  void* try_buy(std::size_t bytes, std::size_t alignment) noexcept;
   void put(void* block, std::size_t bytes, std::size_t alignment) noexcept;
-  void sell(void* block) noexcept;
   void flush_lists() noexcept;
   bool try_draw(std::uint64_t bytes) noexcept;
   void refund_above(std::uint64_t kept_bytes) noexcept;
   void check_size(const void* block, std::size_t bytes, std::size_t alignment) const noexcept;
 
   LedgerTerms& terms_;
-  const Mimalloc& mimalloc_;
+  const Mimalloc mimalloc_;
   const std::uint64_t batch_bytes_;  // Of budget.
-  const std::size_t capacity_;       // Of the lists, in the units of `room`.
-  std::uint64_t credit_ = 0;         // Charged, and not yet spent on a block.
+  const std::uint64_t most_credit_;
+  const std::size_t capacity_;  // Of the lists, in the units of `room`.
+  std::uint64_t credit_ = 0;    // Charged, and not yet spent on a block.
+  unsigned overflows_ = 0;
+  std::array<std::uint16_t, TALLY_IMPL_POOL_LISTS> prices_{};  // The usable bytes of each list's blocks.
 };
 
 }  // namespace tally

@@ -9,13 +9,19 @@ Count count_in(std::uint32_t half) {
   return {half >> TALLY_IMPL_RECENT_BYTES_SHIFT, half & ((1U << TALLY_IMPL_RECENT_BYTES_SHIFT) - 1)};
 }
 
+std::int64_t bytes_in_growth(std::int32_t growth) {
+  constexpr std::int64_t kMostObjects = 1 << (TALLY_IMPL_RECENT_BYTES_SHIFT - 1);
+  return (growth + kMostObjects) >> TALLY_IMPL_RECENT_BYTES_SHIFT;
+}
+
 }  // namespace
 
 CountSource::Reading LedgerCounts::read() const noexcept {
   return lock_.read([&] {
     // Acquire: as for a SequencedValue. The word comes first, since a free raises the peak before it changes the word.
     const std::uint64_t word = __atomic_load_n(&recent, __ATOMIC_ACQUIRE);
-    const std::int64_t rise = std::max(__atomic_load_n(&recent_peak, __ATOMIC_ACQUIRE), tally_impl_recent_growth(word));
+    const std::int64_t rise =
+        bytes_in_growth(std::max(__atomic_load_n(&recent_peak, __ATOMIC_ACQUIRE), tally_impl_recent_growth(word)));
     const auto peak = std::max(static_cast<std::int64_t>(peak_.get()), static_cast<std::int64_t>(base_.get() + rise));
     return CountSource::Reading{.allocated = allocated_.get() + count_in(word),
                                 .freed = freed_.get() + count_in(word >> TALLY_IMPL_RECENT_FREES_SHIFT),
@@ -26,9 +32,11 @@ CountSource::Reading LedgerCounts::read() const noexcept {
 
 void LedgerCounts::settle(Count allocated, Count freed) noexcept {
   const CountSource::Reading before = read();
-  const auto growth = static_cast<std::int64_t>(tally_impl_recent_growth(recent) + allocated.bytes - freed.bytes);
+  const auto growth =
+      static_cast<std::int64_t>(bytes_in_growth(tally_impl_recent_growth(recent)) + allocated.bytes - freed.bytes);
   // Relaxed: it orders nothing, and serves only the peak.
   const std::int64_t footprint = settled_footprint_.fetch_add(growth, std::memory_order_relaxed) + growth;
+  frees_for_others_ = before.freed.objects > before.allocated.objects;
   lock_.write([&] {
     allocated_.set(before.allocated + allocated);
     freed_.set(before.freed + freed);

@@ -27,10 +27,17 @@ class LedgerCounts : public tally_impl_ledger {
     if (!try_add_recent(bytes, 0)) settle(Count::one(bytes), {});
   }
   void count_free(std::size_t bytes) noexcept {
+    if (!try_count_free(bytes)) settle({}, Count::one(bytes));
+  }
+  // False if `recent` is full.
+  [[nodiscard]] bool try_count_free(std::size_t bytes) noexcept {
     tally_impl_ledger_note_peak(this, recent);
-    if (!try_add_recent(bytes, TALLY_IMPL_RECENT_FREES_SHIFT)) settle({}, Count::one(bytes));
+    return try_add_recent(bytes, TALLY_IMPL_RECENT_FREES_SHIFT);
   }
   void count_move(std::size_t bytes) noexcept { moved_.add(Count::one(bytes)); }
+
+  // Whether it had freed more blocks than it had allocated when it last settled.
+  [[nodiscard]] bool frees_for_others() const noexcept { return frees_for_others_; }
 
   // Empties `recent` into the totals, with one more allocation or free.
   void settle(Count allocated, Count freed) noexcept;
@@ -47,6 +54,7 @@ class LedgerCounts : public tally_impl_ledger {
   }
 
   std::atomic<std::int64_t>& settled_footprint_;
+  bool frees_for_others_ = false;
   SequenceLock lock_;
   SequencedCount allocated_, freed_;
   SequencedCount moved_;  // Written outside the lock: nothing has to agree with it.

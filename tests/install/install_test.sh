@@ -14,6 +14,7 @@ test -f "$prefix/include/tally/tally.hpp"
 test ! -e "$prefix/bin/tally-bench"
 echo '(display (* 6 7))' >"$work/answer.scm"
 test "$("$prefix/bin/tally-scheme" "$work/answer.scm")" = 42
+test "$("$prefix/bin/tally-lua" -e 'print(6 * 7)')" = 42
 
 # The shared library exports only its API, and needs only the C and C++ runtimes.
 symbols=$(nm --dynamic --defined-only --format=just-symbols "$libdir/libtally.so")
@@ -24,7 +25,7 @@ test -z "$(sed -E '/NEEDED/!d; /lib(c|m|gcc_s|stdc\+\+)\.so|ld-linux/d' <<<"$hea
 
 cmake -G Ninja -S "$consumer" -B "$work/cmake" -DCMAKE_PREFIX_PATH="$prefix"
 cmake --build "$work/cmake"
-for library in tally tally_static tally_shared; do "$work/cmake/with_$library"; done
+for program in with_tally with_tally_static with_tally_shared embeds_lua; do "$work/cmake/$program"; done
 
 export PKG_CONFIG_PATH=$libdir/pkgconfig
 read -ra flags <<<"$(pkg-config --cflags --libs tally)"
@@ -34,3 +35,12 @@ LD_LIBRARY_PATH=$libdir "$work/shared"
 read -ra flags <<<"$(pkg-config --static --cflags --libs tally)"
 gcc -static "$consumer/main.c" -o "$work/static" "${flags[@]}"
 "$work/static"
+
+# C and C++ hosts keep their own allocator, with either library.
+for compiler in gcc g++; do
+  "$compiler" -O2 -I "$prefix/include" -c "$consumer/own_malloc.c" -o "$work/host.o"
+  for library in libtally.a libtally.so; do
+    "$compiler" "$work/host.o" "$libdir/$library" -lstdc++ -lm -o "$work/host"
+    LD_LIBRARY_PATH=$libdir "$work/host"
+  done
+done

@@ -1,8 +1,9 @@
-foreach(test same_as_stock luacheck)
+foreach(test same_as_stock luacheck flags)
   tally_add_command_test(lua.${test} "${CMAKE_CURRENT_SOURCE_DIR}/${test}_test.sh" $<TARGET_FILE:tally-lua>)
 endforeach()
 tally_add_command_test(lua.footprint_is_luas_own_count tally-lua "${CMAKE_CURRENT_SOURCE_DIR}/footprint_test.lua")
 tally_add_command_test(lua.sizes_are_right_when_verified
   tally-lua --gc-verify "${CMAKE_CURRENT_SOURCE_DIR}/footprint_test.lua")
+tally_add_command_test(lua.module tally-lua "${CMAKE_CURRENT_SOURCE_DIR}/module_test.lua")
 tally_add_command_test(lua.limit_is_a_catchable_error
   tally-lua --mem-limit=4M "${CMAKE_CURRENT_SOURCE_DIR}/limit_test.lua")

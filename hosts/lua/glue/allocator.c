@@ -28,6 +28,7 @@ void* tally_lua_alloc(void* glue, void* block, size_t old_size, size_t new_size)
     return NULL;
   }
   if (block != NULL) return tally_pool_realloc(self->impl_pool, block, old_size, new_size, self->impl_labels[kOther]);
-  return tally_pool_alloc(self->impl_pool, new_size,
-                          self->impl_labels[old_size < TALLY_IMPL_LUA_KINDS ? old_size : kOther]);
+  const tally_type label = self->impl_labels[old_size < TALLY_IMPL_LUA_KINDS ? old_size : kOther];
+  if (label == 0) __builtin_unreachable();
+  return tally_pool_alloc(self->impl_pool, new_size, label);
 }

@@ -41,15 +41,26 @@ static int stats(lua_State* state) {
   return 1;
 }
 
+static int gauge(lua_State* state) {
+  const char* name = luaL_checkstring(state, 1);
+  const lua_Integer value = luaL_checkinteger(state, 2);
+  tally_gauge* registered = tally_gauge_register(heap_of(state), name, luaL_optstring(state, 3, NULL));
+  if (registered == NULL) return luaL_error(state, "%s", tally_last_error());
+  tally_gauge_set(registered, value);
+  return 0;
+}
+
 static int copy_text(lua_State* state) {
   lua_pushstring(state, lua_touserdata(state, 1));
   return 1;
 }
 
 static int report(lua_State* state) {
-  static const char* const kFormats[] = {[TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", NULL};
+  enum { kPrometheus = TALLY_REPORT_JSON + 1 };
+  static const char* const kFormats[] = {
+      [TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", [kPrometheus] = "prometheus", NULL};
   const int format = luaL_checkoption(state, 1, "text", kFormats);
-  char* text = tally_report(heap_of(state), format);
+  char* text = format == kPrometheus ? tally_prometheus(heap_of(state), NULL) : tally_report(heap_of(state), format);
   if (text == NULL) return luaL_error(state, "%s", tally_last_error());
   /* Protected, so that `text` is freed even if Lua has no memory for its copy. */
   lua_pushcfunction(state, copy_text);
@@ -60,7 +71,7 @@ static int report(lua_State* state) {
 }
 
 static int open_module(lua_State* state) {
-  static const luaL_Reg kFunctions[] = {{"stats", stats}, {"report", report}, {NULL, NULL}};
+  static const luaL_Reg kFunctions[] = {{"stats", stats}, {"report", report}, {"gauge", gauge}, {NULL, NULL}};
   luaL_newlibtable(state, kFunctions);
   lua_pushlightuserdata(state, heap_of(state));
   luaL_setfuncs(state, kFunctions, 1);
