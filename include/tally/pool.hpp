@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <memory_resource>
-#include <new>
 
 namespace tally {
 inline namespace api {
@@ -38,14 +37,11 @@ class Pool final : public std::pmr::memory_resource {
  private:
   void* do_allocate(std::size_t size, std::size_t alignment) override {
     void* block = pool_ != nullptr ? try_allocate(size, alignment) : nullptr;
-    if (block == nullptr) throw std::bad_alloc();
-    return block;
+    // The null resource does the throwing, so that this header compiles without exceptions too.
+    return block != nullptr ? block : std::pmr::null_memory_resource()->allocate(size, alignment);
   }
   void do_deallocate(void* block, std::size_t size, std::size_t alignment) override { release(block, size, alignment); }
-  bool do_is_equal(const memory_resource& other) const noexcept override {
-    const auto* pool = dynamic_cast<const Pool*>(&other);
-    return pool != nullptr && pool->pool_ == pool_;
-  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
   tally_pool* pool_;
   tally_type label_;

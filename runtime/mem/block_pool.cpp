@@ -79,6 +79,8 @@ BlockPool::Seat* BlockPool::try_add_seat(Ledger::Reserves reserves) noexcept {
   Seat* seat = metadata_.try_create<Seat>(terms_, reserves, metadata_);
   if (seat == nullptr) return nullptr;
   seat->next = first_seat();
+  seat->announce_reads(terms_.books);
+  terms_.books.expect_reads(&seat->next, sizeof seat->next);
   seats_.store(seat, std::memory_order_release);  // Release: readers see it whole.
   return seat;
 }

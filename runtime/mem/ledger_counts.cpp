@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/address.h"
+
 namespace tally {
 namespace {
 
@@ -28,6 +30,11 @@ CountSource::Reading LedgerCounts::read() const noexcept {
                                 .moved = moved_.get(),
                                 .peak_bytes = static_cast<std::uint64_t>(peak)};
   });
+}
+
+void LedgerCounts::announce_reads(Books& books) const noexcept {
+  books.expect_reads(&recent, sizeof recent + sizeof recent_peak);
+  books.expect_reads(&lock_, Address::of(&peak_ + 1) - Address::of(&lock_));
 }
 
 void LedgerCounts::settle(Count allocated, Count freed) noexcept {

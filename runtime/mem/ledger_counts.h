@@ -21,6 +21,8 @@ class LedgerCounts : public tally_impl_ledger {
 
   // From any thread. Its peak is the pool's, as far as this ledger has seen it.
   [[nodiscard]] CountSource::Reading read() const noexcept;
+  // Tells the books which bytes `read` touches.
+  void announce_reads(Books& books) const noexcept;
 
  protected:
   void count_allocation(std::size_t bytes) noexcept {

@@ -235,7 +235,6 @@ TEST(Pool, ServesStandardContainers) {
     EXPECT_THROW(std::pmr::vector<char>(5 * kMiB, &resource), std::bad_alloc);
   }
   EXPECT_EQ(books.stats().footprint_objects, 0U);
-  EXPECT_TRUE(resource.is_equal(api::Pool(books.heap(), TALLY_SPACE_INTERNAL, books.label("other"))));
   EXPECT_FALSE(resource.is_equal(api::Pool(books.heap(), TALLY_SPACE_MANUAL)));
   EXPECT_FALSE(api::Pool(books.heap(), TALLY_SPACE_CODE));
 }
