@@ -24,10 +24,7 @@ class Pools final : PoolOwner {
   [[nodiscard]] const char* label_name(tally_type label) const noexcept override {
     return heap_.types.stats(label).name;
   }
-  void release_cached(std::uint64_t bytes) noexcept override {
-    const auto no_collection = heap_.world.exclude_collection();
-    heap_.spaces.release_cached(bytes);
-  }
+  void release_cached(std::uint64_t bytes) noexcept override { heap_.release_cached_from_any_thread(bytes); }
 
   HeapState& heap_;
   BlockPool manual_, internal_;
