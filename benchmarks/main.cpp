@@ -80,6 +80,10 @@ int run_command_line(int argc, char** argv) {
   add_scale(*lua_command, sizing.scale);
   add_table_options(*lua_command, comparison.runs, comparison.style);
 
+  auto* bump_command = app.add_subcommand("bump", "Arenas and frame stacks, against the standard monotonic buffer");
+  add_scale(*bump_command, sizing.scale);
+  add_table_options(*bump_command, counting_runs, comparison.style);
+
   auto* audit_command = app.add_subcommand("audit", "Check the peak live sizes that the workloads declare");
   add_scale(*audit_command, sizing.scale);
 
@@ -103,6 +107,7 @@ int run_command_line(int argc, char** argv) {
   if (*snapshots_command) return measure_snapshots(sizing.scale, counting_runs, comparison.style);
   if (*blocks_command) return measure_blocks(sizing.scale, blocks_runs, comparison.style);
   if (*lua_command) return compare_lua(sizing.scale, comparison.runs, comparison.style);
+  if (*bump_command) return measure_bump(sizing.scale, counting_runs, comparison.style);
   if (*audit_command) return audit(sizing.scale);
   return compare(comparison);
 }

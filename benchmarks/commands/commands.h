@@ -35,6 +35,9 @@ int measure_blocks(double scale, unsigned runs, TableStyle style);
 // Lua programs under lua5.4 and under tally-lua.
 int compare_lua(double scale, unsigned runs, TableStyle style);
 
+// Arenas and frame stacks against `std::pmr::monotonic_buffer_resource`.
+int measure_bump(double scale, unsigned runs, TableStyle style);
+
 // Checks each workload's declared peak live size, from which its limit is set, against a run with exact frees.
 int audit(double scale);
 

@@ -35,6 +35,11 @@ class Arena final : public std::pmr::memory_resource, impl::Pinned {
 
  private:
   void* do_allocate(std::size_t size, std::size_t alignment) override {
+    // Most requests need no padding, and so can skip its arithmetic.
+    void* block = TALLY_IMPL_LIKELY(alignment <= 8 && *this) ? tally_arena_alloc(get(), size) : nullptr;
+    return TALLY_IMPL_LIKELY(block != nullptr) ? block : allocate_or_throw(size, alignment);
+  }
+  [[gnu::noinline]] void* allocate_or_throw(std::size_t size, std::size_t alignment) {
     void* block = *this ? try_allocate(size, alignment) : nullptr;
     // The null resource does the throwing, so that this header compiles without exceptions.
     return block != nullptr ? block : std::pmr::null_memory_resource()->allocate(1);
