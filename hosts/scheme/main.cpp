@@ -89,6 +89,8 @@ int run(int argc, char** argv) {
     return std::fflush(nullptr) == 0 ? status : complain(kFailed, "cannot write the program's output");
   } catch (const Failure& failure) {
     return complain(kFailed, failure.message);
+  } catch (const std::bad_alloc&) {
+    return complain(kFailed, "out of memory");
   }
 }
 

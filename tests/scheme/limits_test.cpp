@@ -1,6 +1,8 @@
 // Programs at the edges of memory, depth and size.
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "scheme/run_scheme.h"
 
 namespace tally::test {
@@ -25,6 +27,30 @@ TEST(SchemeLimits, RunawayRecursionCanBeCaught) {
   EXPECT_EQ(run_source(source, "--mem-limit=32M"), (Outcome{0, "out of memory"}));
   EXPECT_EQ(run_source(source, "--mem-limit=2G"),
             (Outcome{0, "stack overflow: recursion needs more than 1 GiB of frames"}));
+}
+
+TEST(SchemeLimits, TheReportShowsTheVmsOwnMemory) {
+  const std::string report = run_source("(display 1)", "--mem-stats=json").err;
+  for (const char* space : {"compiler", "frames", "internal"}) {
+    const nlohmann::json usage = nlohmann::json::parse(report).at("spaces").at(space);
+    EXPECT_GT(usage.at("peak_bytes"), 4000) << space;
+    EXPECT_EQ(usage.at("footprint_bytes"), 0) << space;
+  }
+}
+
+TEST(SchemeLimits, TheCompilerAndTheStackTakeRoomFromGarbageAndMeetTheLimit) {
+  EXPECT_EQ(run_source(R"(
+    (define (litter) (guard (e (#t #f)) (let loop ((all '())) (loop (cons 0 all)))))
+    (define ones (make-list 10000 1))
+    (define-syntax grow (syntax-rules () ((_ a ...) (grow 1 a ...))))
+    (litter)
+    (display (eval (cons '+ ones) (interaction-environment)))
+    (litter)
+    (display (apply + (append ones ones ones ones)))
+    (display (guard (e (#t (out-of-memory-error? e))) (eval '(grow) (interaction-environment))))
+    (display (eval '(+ 1 2) (interaction-environment))))",
+                       "--mem-limit=12M --gc-verify"),
+            (Outcome{0, "1000040000#t3"}));
 }
 
 TEST(SchemeLimits, TailCallsTakeNoSpace) {

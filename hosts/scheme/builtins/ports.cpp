@@ -140,6 +140,7 @@ Value set_current_port(Machine& m, Arguments a) {
 
 Value read_value(Machine& m, Arguments a) {
   Arena arena(m.heap);
+  const Arena::NoCollection input_stays_put(arena);
   const Syntax* datum = read_datum(input_arg(m, a, 0, kTextIn), arena, 0);
   return datum == nullptr ? kEof : to_value(m.heap, datum);
 }

@@ -19,7 +19,7 @@ Value Compiler::finish_unit(bool gives_last_value) {
   return procedure;
 }
 
-Scope* Compiler::top_level_for(Value imports, Arena& arena) {
+Scope* Compiler::top_level_for(const Root& imports, Arena& arena) {
   if (imports == kFalse) return program_;
   Scope*& known = environments_[print(imports, Style::kWrite)];
   if (known == nullptr) {
@@ -41,15 +41,18 @@ Value Compiler::compile_main(const std::string& path) {
 }
 
 Value Compiler::compile_expression(Value expression, Value imports) {
+  const Root kept_expression(machine_.heap, expression);
+  const Root kept_imports(machine_.heap, imports);
   const std::shared_ptr<Arena> arena = start_unit();
-  const Syntax* form = arena->from_value(expression, machine_.stack.program_location());
-  expander_.expand_top_level(form, top_level_for(imports, *arena));
+  const Syntax* form = arena->from_value(kept_expression, machine_.stack.program_location());
+  expander_.expand_top_level(form, top_level_for(kept_imports, *arena));
   return finish_unit(true);
 }
 
 std::size_t Compiler::open(const std::string& path, Value imports) {
+  const Root kept_imports(machine_.heap, imports);
   const std::shared_ptr<Arena> arena = start_unit();
-  OpenFile file = {arena, top_level_for(imports, *arena), expander_.read_file(path)};
+  OpenFile file = {arena, top_level_for(kept_imports, *arena), expander_.read_file(path)};
   expander_.predeclare(file.forms, file.top_level);
   open_files_.emplace(files_opened_, std::move(file));
   return files_opened_++;

@@ -31,7 +31,7 @@ class Compiler {
   };
 
   std::shared_ptr<Arena> start_unit();
-  Scope* top_level_for(Value imports, Arena& arena);
+  Scope* top_level_for(const Root& imports, Arena& arena);
   Value finish_unit(bool gives_last_value);
 
   Machine& machine_;

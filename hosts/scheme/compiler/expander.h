@@ -105,7 +105,8 @@ class Expander {
   std::shared_ptr<Arena> permanent_, arena_;
   std::vector<std::shared_ptr<Arena>> kept_arenas_;
   Scope* builtins_;
-  std::unordered_map<std::string_view, std::variant<Keyword, std::uint16_t, const Syntax*>> builtin_sources_;
+  std::pmr::unordered_map<std::string_view, std::variant<Keyword, std::uint16_t, const Syntax*>> builtin_sources_{
+      machine_.heap.tables()};
   std::map<std::string, Exports> libraries_;
   std::set<std::string> loading_;  // Libraries whose files this unit has opened.
   Nodes statements_;

@@ -97,12 +97,21 @@ const Syntax* append_elements(const Syntax* list, Forms& out) {
   return list;
 }
 
+Arena::Arena(Heap& heap)
+    : heap_(heap), arena_(heap.collecting_if_refused([&] { return tally_arena_new(tally_heap_of(heap.mutator())); })) {}
+
+void* Arena::allocate_at_limit(std::size_t size, std::size_t alignment) {
+  if (no_collection_ != 0) return overflow_.allocate(size, alignment);
+  return heap_.collecting_if_refused([&] { return tally_arena_alloc_aligned(arena_, size, alignment); });
+}
+
 Arena::~Arena() {
+  tally_arena_free(arena_);
   for (tally_handle* handle : handles_) tally_handle_free(heap_.mutator(), handle);
 }
 
 std::string_view Arena::copy(std::string_view text) {
-  auto* bytes = static_cast<char*>(memory_.allocate(text.size() + 1, 1));
+  auto* bytes = static_cast<char*>(do_allocate(text.size() + 1, 1));
   return {bytes, text.copy(bytes, text.size())};
 }
 
@@ -119,6 +128,7 @@ const Syntax* Arena::list(std::span<const Syntax* const> elements, const Syntax*
 
 const Syntax* Arena::from_value(Value value, Location where, int depth) {
   if (depth > kMaxNesting || made_ > kMaxEvalNodes) fail("eval: the expression is circular, too deep or too large");
+  const NoCollection value_stays_put(*this);
   Forms parts;
   if (is_pair(value)) {
     for (; is_pair(value); value = cdr(value)) parts.push_back(from_value(car(value), where, depth + 1));

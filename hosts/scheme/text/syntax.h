@@ -52,19 +52,29 @@ inline constexpr Syntax kNilSyntax = {.immediate = kNil};
 // Adds the elements of a list to `out`, and gives what ends it.
 const Syntax* append_elements(const Syntax* list, Forms& out);
 
-// Memory for trees that die together. It runs no destructors.
-class Arena {
+// Memory for trees that die together, in the `compiler` space. It runs no destructors. At the limit it collects.
+class Arena final : std::pmr::memory_resource {
  public:
-  explicit Arena(Heap& heap) : heap_(heap) {}
-  ~Arena();
+  // For code that points into the heap while it builds a tree. What the limit refuses meanwhile comes from `malloc`.
+  class NoCollection {
+   public:
+    explicit NoCollection(Arena& arena) : arena_(arena) { arena_.no_collection_++; }
+    ~NoCollection() { arena_.no_collection_--; }
+
+   private:
+    Arena& arena_;
+  };
+
+  explicit Arena(Heap& heap);
+  ~Arena() override;
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
 
-  std::pmr::memory_resource* memory() { return &memory_; }
+  std::pmr::memory_resource* memory() { return this; }
   template <class T>
   T* make(T value) {
     made_++;
-    return new (memory_.allocate(sizeof(T), alignof(T))) T(std::move(value));
+    return new (do_allocate(sizeof(T), alignof(T))) T(std::move(value));
   }
   [[nodiscard]] std::size_t made() const { return made_; }
 
@@ -74,8 +84,18 @@ class Arena {
   const Syntax* from_value(Value value, Location where, int depth = 0);
 
  private:
+  void* do_allocate(std::size_t size, std::size_t alignment) override {
+    void* block = tally_arena_alloc_aligned(arena_, size, alignment);
+    return block != nullptr ? block : allocate_at_limit(size, alignment);
+  }
+  void do_deallocate(void* /*block*/, std::size_t /*size*/, std::size_t /*alignment*/) override {}
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+  void* allocate_at_limit(std::size_t size, std::size_t alignment);
+
   Heap& heap_;
-  std::pmr::monotonic_buffer_resource memory_;
+  tally_arena* arena_;
+  int no_collection_ = 0;
+  std::pmr::monotonic_buffer_resource overflow_;
   std::vector<tally_handle*> handles_;
   std::size_t made_ = 0;
 };

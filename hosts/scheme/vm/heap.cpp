@@ -67,7 +67,9 @@ Value& find_symbol(Value table, std::string_view name) {
 
 void fail_out_of_memory() { throw Failure{.message = "out of memory", .kind = ErrorKind::kOutOfMemory}; }
 
-Heap::Heap(tally_heap* heap) : mutator_(attach(heap)), symbols_(*this, kNil), retained_(*this, kNil) {
+Heap::Heap(tally_heap* heap)
+    : mutator_(attach(heap)), tables_(heap, TALLY_SPACE_INTERNAL), symbols_(*this, kNil), retained_(*this, kNil) {
+  if (!tables_) fail(tally_last_error());
   symbols_ = filled(Type::kVector, kFirstTableSize, kFalse);
   retained_ = filled(Type::kVector, kFirstTableSize, kFalse);
 }

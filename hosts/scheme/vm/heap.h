@@ -4,6 +4,8 @@
 // in a Root, on the VM stack, or in another object. Values passed to the call itself are safe.
 #pragma once
 
+#include <tally/pool.hpp>
+
 #include "vm/error.h"
 
 namespace scheme {
@@ -66,6 +68,17 @@ class Heap {
 
   [[nodiscard]] tally_mutator* mutator() const { return mutator_; }
 
+  // The `internal` space, for the VM's own tables.
+  [[nodiscard]] std::pmr::memory_resource* tables() { return &tables_; }
+
+  // The spaces outside the heap never collect, though garbage may hold the room that they need.
+  auto* collecting_if_refused(auto try_allocate) {
+    if (auto* block = try_allocate()) return block;
+    tally_collect(mutator_, TALLY_COLLECT_COMPACT);
+    if (auto* block = try_allocate()) return block;
+    fail_out_of_memory();
+  }
+
   Value cons(Value first, Value rest) { return cons_rooted(mutator_, Root(*this, first), Root(*this, rest)); }
   Value flonum(double number) { return make_flonum(mutator_, number); }
   Value filled(Type type, std::size_t count, Value fill);
@@ -90,6 +103,7 @@ class Heap {
   void grow_symbol_table();
 
   tally_mutator* mutator_;
+  tally::Pool tables_;
   // Both tables are vectors in the heap. Each costs one root, and a young collection looks only at what changed.
   Root symbols_, retained_;
   std::size_t symbol_count_ = 0, retained_count_ = 0;

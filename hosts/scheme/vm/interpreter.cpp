@@ -31,14 +31,20 @@ namespace {
 }
 
 // Lays out the arguments of an Apply or ApplyValues above the frame.
-Call spread(Stack& stack, Value procedure, Value source) {
+Call spread(Machine& machine, Value procedure, Value source) {
+  Stack& stack = machine.stack;
   const bool is_list = stack.pc->op == Op::kApply;
   std::span<const Value> values(&source, 1);
   if (is(source, Type::kValues)) values = slots(source);
   const std::int64_t count = is_list ? list_length(source) : std::ssize(values);
   if (count < 0) fail("apply: expected a list, got", source);
+  if (const std::size_t size = stack.pc->top + static_cast<std::size_t>(count); !stack.has_room(size)) {
+    const Root kept_procedure(machine.heap, procedure);
+    const Root kept_source(machine.heap, source);
+    stack.reserve(size);
+    return spread(machine, kept_procedure, kept_source);
+  }
   stack.extra = static_cast<std::size_t>(count);
-  stack.reserve(stack.pc->top + stack.extra);
   Value* arguments = stack.fp + stack.pc->top;
   if (is_list) {
     for (Value* next = arguments; source != kNil; source = cdr(source)) *next++ = car(source);
@@ -193,7 +199,7 @@ slow_call:
 Apply:
 ApplyValues:
   SAVE();
-  call = spread(stack, B, C);
+  call = spread(machine, B, C);
   fp = stack.fp;
 slow_tail_call: {
   const Value result = adapt(machine, call);

@@ -21,14 +21,15 @@ struct Primitive {
 };
 
 struct Machine {
-  Machine(tally_heap* tally, std::vector<Primitive> all) : heap(tally), primitives(std::move(all)) {}
+  Machine(tally_heap* tally, const std::vector<Primitive>& all)
+      : heap(tally), primitives(all.begin(), all.end(), heap.tables()) {}
 
   // Calls `procedure` with one argument, and raises each Failure in Scheme. Throws one that nothing there can catch.
   void run(Value procedure, Value argument);
 
   Heap heap;
   Stack stack{heap};
-  std::vector<Primitive> primitives;
+  std::pmr::vector<Primitive> primitives;
   Root raise{heap, kFalse};  // The prelude's, once the program uses exceptions.
   Root current_input{heap, kFalse}, current_output{heap, kFalse}, current_error{heap, kFalse};
   std::vector<std::string> files{"prelude"};

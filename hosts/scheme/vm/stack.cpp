@@ -8,13 +8,14 @@ namespace {
 
 constexpr std::size_t kWindowSlots = 1900;  // A spill of this many is, as a rule, still a small object.
 constexpr std::size_t kSpareSlots = 8;      // For a callee's closure and link, or a primitive's operands.
-constexpr std::size_t kRefillSlots = 48;    // More makes deep returns cheaper, and repeated call/cc dearer.
+constexpr std::size_t kUsualFrameSlots = 256;
+constexpr std::size_t kRefillSlots = 48;  // More makes deep returns cheaper, and repeated call/cc dearer.
 constexpr std::int64_t kMaxDepthSlots = std::int64_t{1} << 27;
 
 }  // namespace
 
-Stack::Stack(Heap& heap) : heap_(heap), slots_(kWindowSlots) {
-  fp = slots_.data();
+Stack::Stack(Heap& heap) : heap_(heap), windows_(tally_heap_of(heap.mutator())) {
+  if (!windows_) fail_out_of_memory();
   reserve(0);
   restart(kFalse, kFalse);
   tally_stack_roots_set(heap.mutator(), visit_roots, this);
@@ -39,14 +40,18 @@ void Stack::restart(Value procedure, Value argument) {
   fp[2] = argument;
 }
 
+// A frame that starts at the limit may call one more, and that one may spread a list above itself.
+std::size_t Stack::slots_for(std::size_t frame_size) { return kWindowSlots + 2 * (frame_size + kSpareSlots); }
+
+// An outgrown window stays beneath the new one, so each is at least twice the last.
 void Stack::reserve(std::size_t frame_size) {
-  // A frame that starts at the limit may call one more, and that one may spread a list above itself.
-  const std::size_t needed = kWindowSlots + 2 * (frame_size + kSpareSlots);
-  if (needed <= slots_.size()) return;
-  const std::ptrdiff_t offset = fp - slots_.data();
-  slots_.resize(needed);
-  fp = slots_.data() + offset;
-  limit = slots_.data() + kWindowSlots;
+  if (has_room(frame_size)) return;
+  const std::size_t count = std::max(slots_for(std::max(frame_size, kUsualFrameSlots)), 2 * slots_.size());
+  auto* window = static_cast<Value*>(heap_.collecting_if_refused([&] { return windows_.push(count * sizeof(Value)); }));
+  std::fill(std::ranges::copy(slots_, window).out, window + count, Value{});
+  fp = window + (fp - slots_.data());
+  slots_ = {window, count};
+  limit = window + kWindowSlots;
 }
 
 void Stack::slide_frame_to_bottom() {

@@ -3,7 +3,8 @@
 // call/cc costs the same at any depth, and a collection never scans more than a few pages of roots.
 #pragma once
 
-#include <vector>
+#include <span>
+#include <tally/bump.hpp>
 
 #include "vm/bytecode.h"
 #include "vm/heap.h"
@@ -26,7 +27,8 @@ class Stack {
 
   // Drops every frame, and sets `fp` and `pc` for a call of `procedure` with one argument.
   void restart(Value procedure, Value argument);
-  // Makes room for frames, or argument lists, of this many slots.
+  // Makes room for frames, or argument lists, of this many slots. Collects only if there is none.
+  [[nodiscard]] bool has_room(std::size_t frame_size) const { return slots_for(frame_size) <= slots_.size(); }
   void reserve(std::size_t frame_size);
   // Moves the running frame's callers to the heap.
   void spill();
@@ -44,6 +46,7 @@ class Stack {
 
  private:
   static void visit_roots(tally_visitor* visitor, void* data);
+  static std::size_t slots_for(std::size_t frame_size);
   void slide_frame_to_bottom();
 
   // The oldest frame on the stack returns to the first of these, and so runs the second.
@@ -51,7 +54,8 @@ class Stack {
   static constexpr Instruction kStart = {.op = Op::kTailCall, .a = 2, .b = 1, .top = 3};
 
   Heap& heap_;
-  std::vector<Value> slots_;
+  tally::FrameStack windows_;
+  std::span<Value> slots_;  // The newest window.
   Callers callers_;
 };
 
