@@ -67,6 +67,23 @@ int run_command_line(int argc, char** argv) {
   add_scale(*counting_command, sizing.scale);
   add_table_options(*counting_command, counting_runs, comparison.style);
 
+  auto* snapshots_command = app.add_subcommand("snapshots", "What reading the counters costs a reader and a mutator");
+  add_scale(*snapshots_command, sizing.scale);
+  add_table_options(*snapshots_command, counting_runs, comparison.style);
+
+  unsigned blocks_runs = 41;
+  auto* blocks_command = app.add_subcommand("blocks", "The manual space against bare mimalloc");
+  add_scale(*blocks_command, sizing.scale);
+  add_table_options(*blocks_command, blocks_runs, comparison.style);
+
+  auto* lua_command = app.add_subcommand("lua", "tally-lua against lua5.4");
+  add_scale(*lua_command, sizing.scale);
+  add_table_options(*lua_command, comparison.runs, comparison.style);
+
+  auto* bump_command = app.add_subcommand("bump", "Arenas and frame stacks, against the standard monotonic buffer");
+  add_scale(*bump_command, sizing.scale);
+  add_table_options(*bump_command, counting_runs, comparison.style);
+
   auto* audit_command = app.add_subcommand("audit", "Check the peak live sizes that the workloads declare");
   add_scale(*audit_command, sizing.scale);
 
@@ -87,6 +104,10 @@ int run_command_line(int argc, char** argv) {
     return run_here(workload, rival, sizing);
   }
   if (*counting_command) return measure_counting(sizing.scale, counting_runs, comparison.style);
+  if (*snapshots_command) return measure_snapshots(sizing.scale, counting_runs, comparison.style);
+  if (*blocks_command) return measure_blocks(sizing.scale, blocks_runs, comparison.style);
+  if (*lua_command) return compare_lua(sizing.scale, comparison.runs, comparison.style);
+  if (*bump_command) return measure_bump(sizing.scale, counting_runs, comparison.style);
   if (*audit_command) return audit(sizing.scale);
   return compare(comparison);
 }

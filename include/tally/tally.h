@@ -10,11 +10,16 @@
 
 #include <tally/alloc.h>
 #include <tally/base.h>
+#include <tally/bump.h>
+#include <tally/code.h>
 #include <tally/collect.h>
+#include <tally/external.h>
 #include <tally/heap.h>
+#include <tally/monitor.h>
 #include <tally/mutator.h>
 #include <tally/object.h>
 #include <tally/options.h>
+#include <tally/pool.h>
 #include <tally/roots.h>
 #include <tally/stats.h>
 #include <tally/store.h>

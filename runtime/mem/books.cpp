@@ -10,6 +10,7 @@ namespace {
 
 // Enough for a region, and for the bitmaps of a new chunk to put it in.
 constexpr std::uint64_t kReserveBytes = 256 * kKiB;
+constexpr std::uint64_t kSampleStepBytes = 64 * kKiB;
 
 void add_to(tally_space_stats& sum, const tally_space_stats& part) {
   using Stats = tally_space_stats;
@@ -30,8 +31,16 @@ std::uint64_t Books::Peak::raise_to(std::uint64_t value) noexcept {
   return std::max(peak, value);
 }
 
+bool Books::Peak::try_raise_by(std::uint64_t step, std::uint64_t value) noexcept {
+  if (value < value_.load(std::memory_order_relaxed) + step) return false;
+  raise_to(value);
+  return true;
+}
+
 Books::Books(std::uint64_t limit_bytes) noexcept
-    : limit_(limit_bytes), reserve_(std::min(kReserveBytes, limit_bytes / 8)) {}
+    : limit_(limit_bytes), reserve_(std::min(kReserveBytes, limit_bytes / 8)) {
+  expect_reads(this, Address::of(&snapshot_lines_) - Address::of(this));
+}
 
 template <class Change>
 void Books::write(Change change) noexcept {
@@ -45,6 +54,7 @@ std::uint64_t Books::available(Draw draw) const noexcept {
 }
 
 bool Books::try_charge(tally_space space, std::uint64_t bytes, Draw draw) noexcept {
+  sample_peaks_if_due(space);  // Before the charge: a space asks for more when it has filled what it had.
   const std::scoped_lock one_writer(writer_);
   if (bytes > available(draw)) return false;
   lock_.write([&] {
@@ -75,6 +85,7 @@ void Books::record_allocation(tally_space space, std::uint64_t bytes) noexcept {
 }
 
 void Books::record_free(tally_space space, std::uint64_t bytes) noexcept {
+  sample_peaks_if_due(space);
   write([&] {
     Account& account = accounts_[space];
     account.peak.raise_to((account.allocated.get() - account.freed.get()).bytes);
@@ -84,6 +95,7 @@ void Books::record_free(tally_space space, std::uint64_t bytes) noexcept {
 
 // The list's links are released and acquired like any other figure under the sequence lock.
 void Books::add_thread(ThreadCounters& counters) noexcept {
+  expect_reads(&counters, sizeof counters);
   write([&] {
     counters.next_.store(threads_.load(std::memory_order_relaxed), std::memory_order_release);
     threads_.store(&counters, std::memory_order_release);
@@ -125,26 +137,55 @@ CollectedCounts Books::footprints() const noexcept {
   return counts;
 }
 
-// A collected space's footprint falls only in a collection, so sampling just before each one misses no peak.
-void Books::sample_peaks(const CollectedCounts& footprints) const noexcept {
+CountSource::Reading Books::read_account(std::size_t space) const noexcept {
+  const Account& account = accounts_[space];
+  CountSource::Reading reading;
+  if (account.source != nullptr) reading = account.source->read(static_cast<tally_space>(space));
+  reading.allocated += account.allocated.get();
+  reading.freed += account.freed.get();
+  reading.moved += account.moved.get();
+  account.peak.raise_to(reading.peak_bytes);
+  return reading;
+}
+
+// A collected space's footprint falls only in a collection, so sampling just before each one misses none of its peaks.
+// This asks no source, and so gives the sums a lower bound.
+void Books::raise_peaks(const CollectedCounts& footprints) const noexcept {
+  std::uint64_t heap = 0;
+  for (std::size_t space = 0; space < kCollectedSpaces; ++space) {
+    accounts_[space].peak.raise_to(footprints[space].bytes);
+    heap += footprints[space].bytes;
+  }
+  const Account& metadata = accounts_[TALLY_SPACE_METADATA];
+  heap_peak_.raise_to(heap);
+  total_peak_.raise_to(heap + (metadata.allocated.get() - metadata.freed.get()).bytes);
+}
+
+// Sources are slow to read, but a footprint is never above what is committed. That gives each sum a ceiling, and a
+// sample is due only when one has risen a step above where it was at any earlier sample.
+bool Books::is_sample_due(const CollectedCounts& footprints) const noexcept {
   std::uint64_t heap = 0;
   std::uint64_t non_heap = 0;
   for (std::size_t space = 0; space < TALLY_SPACE_COUNT; ++space) {
-    const Account& account = accounts_[space];
-    const Count footprint =
-        space < kCollectedSpaces ? footprints[space] : account.allocated.get() - account.freed.get();
-    account.peak.raise_to(footprint.bytes);
-    (is_heap_space(space) ? heap : non_heap) += footprint.bytes;
+    (is_heap_space(space) ? heap : non_heap) +=
+        is_collected_space(space) ? footprints[space].bytes : accounts_[space].committed.get();
   }
-  heap_peak_.raise_to(heap);
-  non_heap_peak_.raise_to(non_heap);
-  total_peak_.raise_to(heap + non_heap);
+  const bool heap_rose = heap_ceiling_.try_raise_by(kSampleStepBytes, heap);
+  const bool non_heap_rose = non_heap_ceiling_.try_raise_by(kSampleStepBytes, non_heap);
+  return total_ceiling_.try_raise_by(kSampleStepBytes, heap + non_heap) || heap_rose || non_heap_rose;
+}
+
+// The collected spaces and the metadata are left to the samples that collections take.
+void Books::sample_peaks_if_due(tally_space changing) const noexcept {
+  if (is_collected_space(changing) || changing == TALLY_SPACE_METADATA) return;
+  if (is_sample_due(lock_.read([&] { return footprints(); }))) static_cast<void>(snapshot());
 }
 
 void Books::record_collection(const CollectedCounts& kept, bool full) noexcept {
   const CollectedCounts before = footprints();
+  if (is_sample_due(before) || full) static_cast<void>(snapshot());
   write([&] {
-    sample_peaks(before);
+    raise_peaks(before);
     for (std::size_t space = 0; space < kCollectedSpaces; ++space) {
       check(kept[space].bytes <= before[space].bytes && kept[space].objects <= before[space].objects,
             "a collection keeps no more than there was; --gc-verify names the bad reference");
@@ -159,6 +200,7 @@ void Books::record_moves(Count moved) noexcept {
 }
 
 tally_stats Books::snapshot() const noexcept {
+  snapshot_lines_.prefetch();
   tally_stats stats{};
   lock_.read([&] {
     const CollectedCounts collected = allocated();
@@ -169,12 +211,13 @@ tally_stats Books::snapshot() const noexcept {
         bytes = count.bytes;
         objects = count.objects;
       };
-      const Count in = space < kCollectedSpaces ? collected[space] : account.allocated.get();
-      const Count freed = account.freed.get();
+      const CountSource::Reading reading = read_account(space);
+      const Count in = space < kCollectedSpaces ? collected[space] : reading.allocated;
+      const Count freed = reading.freed;
       put(in, out.allocated_bytes, out.allocated_objects);
       put(freed, out.freed_bytes, out.freed_objects);
       put(in - freed, out.footprint_bytes, out.footprint_objects);
-      put(account.moved.get(), out.moved_bytes, out.moved_objects);
+      put(reading.moved, out.moved_bytes, out.moved_objects);
       put(account.live.get(), out.live_bytes, out.live_objects);
       out.committed_bytes = account.committed.get();
     }
