@@ -152,6 +152,7 @@ bool Ledger::try_draw(std::uint64_t bytes) noexcept {
   };
   if (try_reach(bytes + batch_bytes_) || try_reach(bytes)) return true;
   flush_lists();
+  refund_above(0);
   if (try_reach(bytes)) return true;
   terms_.heap_cache.release_cached(bytes - credit_);
   return try_reach(bytes);

@@ -1,6 +1,6 @@
 /* Exits with status 0 if two Lua states share one heap through the glue, and the books hold the sum of both. */
-#include <lauxlib.h>
-#include <lualib.h>
+#include <lua5.4/lauxlib.h>
+#include <lua5.4/lualib.h>
 #include <tally/lua.h>
 
 static uint64_t bytes_of(lua_State* state) {

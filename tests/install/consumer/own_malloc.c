@@ -26,7 +26,9 @@ static int is_mimalloc(struct dl_phdr_info* library, size_t size, void* data) {
 
 static void expect_from_glibc(void* (*volatile allocate)(size_t), const char* claim) {
   const size_t before = mallinfo2().uordblks;
-  expect(allocate != NULL && allocate(kBytes) != NULL && mallinfo2().uordblks >= before + kBytes, claim);
+  static void* kept;
+  kept = allocate != NULL ? allocate(kBytes) : NULL;
+  expect(kept != NULL && mallinfo2().uordblks >= before + kBytes, claim);
 }
 
 int main(void) {
