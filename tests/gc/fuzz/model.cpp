@@ -137,12 +137,12 @@ void Model::check_event(const tally_gc_event& end, const tally_space_stats& befo
 }
 
 void Model::check_space(const tally_space_stats& actual, const tally_space_stats& expected, std::string_view name) {
-  const auto check = [&](const Metric<tally_space_stats>& metric) {
+  const auto check = [&](const metrics::Metric<tally_space_stats>& metric) {
     if (metric.field == &tally_space_stats::committed_bytes || actual.*metric.field == expected.*metric.field) return;
-    expect_equal(actual.*metric.field, expected.*metric.field, std::string(name) + "." + metric.name);
+    expect_equal(actual.*metric.field, expected.*metric.field, std::string(name) + "." + metric.key);
   };
-  std::ranges::for_each(kUsageMetrics, check);
-  std::ranges::for_each(kLiveMetrics, check);
+  std::ranges::for_each(metrics::kUsageMetrics, check);
+  std::ranges::for_each(metrics::kLiveMetrics, check);
   expect_equal(std::min(actual.committed_bytes, actual.footprint_bytes), actual.footprint_bytes, "committed, if short");
 }
 
@@ -155,8 +155,8 @@ void Model::check_books() {
   expect_equal(std::max(stats.total.committed_bytes, stats.limit_bytes), stats.limit_bytes, "committed, if too high");
   for (tally_type type = 1; type <= types_.size(); ++type) {
     const tally_type_stats actual = tally_type_stats_read(heap_, type);
-    for (const auto& metric : kTypeMetrics) {
-      expect_equal(actual.*metric.field, types_[type - 1].*metric.field, metric.name);
+    for (const auto& metric : metrics::kTypeMetrics) {
+      expect_equal(actual.*metric.field, types_[type - 1].*metric.field, metric.key);
     }
   }
   const tally_gc_stats gc = tally_gc_stats_read(heap_);
