@@ -31,8 +31,9 @@ class Mimalloc {
 
 #ifdef __SANITIZE_THREAD__
   // TSan cannot see the atomics by which mimalloc passes memory from one thread to another.
-  void* handed_over(void* block) const noexcept { return __tsan_release(const_cast<Mimalloc*>(this)), block; }
-  void* received(void* block) const noexcept { return __tsan_acquire(const_cast<Mimalloc*>(this)), block; }
+  static inline char handover_ = 0;  // One for all copies of this class.
+  static void* handed_over(void* block) noexcept { return __tsan_release(&handover_), block; }
+  static void* received(void* block) noexcept { return __tsan_acquire(&handover_), block; }
 #else
   static void* handed_over(void* block) noexcept { return block; }
   static void* received(void* block) noexcept { return block; }
