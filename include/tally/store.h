@@ -13,7 +13,7 @@ TALLY_API void tally_impl_remember(tally_mutator* self, void* object, uintptr_t 
 TALLY_API void tally_impl_remember_if_young(tally_mutator* self, void* object, uintptr_t tagged_slot, uintptr_t target);
 
 TALLY_INLINE bool tally_impl_is_old(const void* object) {
-  return (((const tally_header*)object)->impl_bits & TALLY_IMPL_OLD_BIT) != 0;
+  return (((const tally_header*)object)->impl_bits & TALLY_IMPL_OLD_BIT) != 0; /* NOLINT: null is in no chunk. */
 }
 
 /* Relaxed: the range is widened before any young object exists outside it. */

@@ -69,7 +69,9 @@ for status in '' true false 7 '3, true'; do
 done
 same -e 'kept = setmetatable({}, {__gc = function() print("finalized") end}) error("x")'
 # shellcheck disable=SC2016 # The child shell expands it, to the interpreter.
-same -e 'print(pcall(function() io.popen("sleep 0.1; kill -INT $PPID") while true do end end))'
+same -e 'local function spin() io.popen("sleep 0.1; kill -INT $PPID") while true do os.time() end end
+  -- The loop calls the C library because TSan holds a signal back until then.
+  print(select(2, pcall(spin)):match("interrupted!"))'
 
 # Warnings.
 same -e 'warn("hidden")' -W -e 'warn("one ", "two") warn("@unknown") warn("@a", "@off") warn("@off") warn("hidden")'
