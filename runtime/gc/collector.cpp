@@ -10,12 +10,6 @@
 namespace tally {
 namespace {
 
-Count sum(const CollectedCounts& counts) {
-  Count total;
-  for (const Count count : counts) total += count;
-  return total;
-}
-
 std::int64_t regions_in(std::uint64_t bytes) { return static_cast<std::int64_t>(bytes / kRegionBytes); }
 
 }  // namespace

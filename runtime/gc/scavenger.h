@@ -9,8 +9,8 @@
 
 namespace tally {
 
-// A young collection that copies its survivors out of the nursery, depth first. The nursery is small and in the cache,
-// so one thread does it, with no atomics and no prefetching. What cannot move is marked where it is.
+// A young collection that copies its survivors out of the nursery, depth first. The nursery is small, so one thread
+// does it, with no atomics. What cannot move is marked where it is.
 class Scavenger {
  public:
   Scavenger(HeapState& heap, SharedWork& work, Tracer& tracer, CopySpace& copies) noexcept;

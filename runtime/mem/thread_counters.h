@@ -15,6 +15,12 @@ namespace tally {
 
 using CollectedCounts = std::array<Count, kCollectedSpaces>;
 
+inline Count sum(const CollectedCounts& counts) noexcept {
+  Count total;
+  for (const Count count : counts) total += count;
+  return total;
+}
+
 // What one mutator has allocated. Its bump cursor is the counter for the open buffer, so the inline path pays nothing.
 // One writer: the mutator, or the collector while that mutator is stopped.
 // It has cache lines of its own, which no collection writes while the mutator is idle: so they stay in a reader's
@@ -50,11 +56,7 @@ class alignas(kCacheLineBytes) ThreadCounters {
   }
 
   // Over all the collected spaces.
-  [[nodiscard]] Count total() const noexcept {
-    Count sum;
-    for (const Count count : read()) sum += count;
-    return sum;
-  }
+  [[nodiscard]] Count total() const noexcept { return sum(read()); }
 
  private:
   friend class Books;
