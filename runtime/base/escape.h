@@ -7,6 +7,15 @@
 
 namespace tally {
 
+struct Character {
+  char32_t code;
+  std::size_t bytes;
+  bool is_valid;
+};
+
+// Of text that is not empty. A byte that starts no valid UTF-8 reads as U+FFFD.
+[[nodiscard]] Character first_character(std::string_view text) noexcept;
+
 // The most bytes that `escape_into` writes for one that it reads.
 inline constexpr std::size_t kMostEscapedBytes = 4;
 

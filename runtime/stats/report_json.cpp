@@ -1,77 +1,88 @@
-#include <nlohmann/json.hpp>
-
+#include "stats/json_text.h"
 #include "stats/metrics.h"
 #include "stats/report.h"
 
 namespace tally {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-void put(Json& object, const auto& group, const auto& record) {
-  for (const auto& metric : group.metrics) object[metric.key] = record.*metric.field;
+void put(JsonText& json, const auto& group, const auto& record) {
+  for (const auto& metric : group.metrics) json.key(metric.key).number(record.*metric.field);
 }
 
-void put_spaces(Json& spaces, const tally_stats& stats) {
+void put_object(JsonText& json, const char* key, const auto& group, const auto& record) {
+  json.key(key).object([&] { put(json, group, record); });
+}
+
+void put_spaces(JsonText& json, const tally_stats& stats) {
   for (int index = 0; index < TALLY_SPACE_COUNT; ++index) {
     const auto space = static_cast<tally_space>(index);
-    Json& usage = spaces[tally_space_name(space)];
-    put(usage, metrics::kSpaces, stats.spaces[space]);
-    usage["heap"] = is_heap_space(space);
-    if (is_collected_space(space)) put(usage, metrics::kLive, stats.spaces[space]);
+    json.key(tally_space_name(space)).object([&] {
+      put(json, metrics::kSpaces, stats.spaces[space]);
+      json.key("heap").boolean(is_heap_space(space));
+      if (is_collected_space(space)) put(json, metrics::kLive, stats.spaces[space]);
+    });
   }
 }
 
-void put_gc(Json& gc, const Report& report) {
-  put(gc, metrics::kGc, report.gc);
-  for (std::size_t cause = 0; cause < TALLY_CAUSE_COUNT; ++cause) {
-    put(gc["causes"][tally_cause_name(static_cast<tally_cause>(cause))], metrics::kCauses, report.causes[cause]);
-  }
-  for (std::size_t phase = 0; phase < TALLY_PHASE_COUNT; ++phase) {
-    put(gc["phases"][tally_phase_name(static_cast<tally_phase>(phase))], metrics::kPhases, report.phases[phase]);
+void put_gc(JsonText& json, const Report& report) {
+  put(json, metrics::kGc, report.gc);
+  json.key("causes").object([&] {
+    for (std::size_t cause = 0; cause < TALLY_CAUSE_COUNT; ++cause) {
+      put_object(json, tally_cause_name(static_cast<tally_cause>(cause)), metrics::kCauses, report.causes[cause]);
+    }
+  });
+  json.key("phases").object([&] {
+    for (std::size_t phase = 0; phase < TALLY_PHASE_COUNT; ++phase) {
+      put_object(json, tally_phase_name(static_cast<tally_phase>(phase)), metrics::kPhases, report.phases[phase]);
+    }
+  });
+}
+
+// `identify` puts what tells a record from others of its name.
+void put_entries(JsonText& json, const auto& group, const auto& records, auto identify) {
+  for (const auto& record : records) {
+    json.object([&] {
+      json.key("name").text(record.name);
+      identify(record);
+      put(json, group, record);
+    });
   }
 }
 
-Json& add_entry(Json& list, const char* name, const char* key, Json value) {
-  Json& entry = list.emplace_back();
-  entry["name"] = name;
-  entry[key] = std::move(value);
-  return entry;
-}
-
-void put_lists(Json& json, const Report& report) {
-  for (const char* list : {"types", "threads", "gauges"}) json[list] = Json::array();
-  for (const tally_type_stats& type : report.types) {
-    put(add_entry(json["types"], type.name, "space", "collected"), metrics::kTypes, type);
-  }
-  for (const tally_label_stats& label : report.labels) {
-    put(add_entry(json["types"], label.name, "space", tally_space_name(label.space)), metrics::kLabels, label);
-  }
-  for (const tally_thread_stats& thread : report.threads) {
-    put(add_entry(json["threads"], thread.name, "id", thread.id), metrics::kThreads, thread);
-  }
-  for (const GaugeReading& gauge : report.gauges) {
-    put(add_entry(json["gauges"], gauge.name, "unit", gauge.unit), metrics::kGauges, gauge);
-  }
+void put_lists(JsonText& json, const Report& report) {
+  json.key("types").array([&] {
+    put_entries(json, metrics::kTypes, report.types, [&](const auto&) { json.key("space").text("collected"); });
+    put_entries(json, metrics::kLabels, report.labels,
+                [&](const auto& label) { json.key("space").text(tally_space_name(label.space)); });
+  });
+  json.key("threads").array([&] {
+    put_entries(json, metrics::kThreads, report.threads, [&](const auto& thread) { json.key("id").number(thread.id); });
+  });
+  json.key("gauges").array([&] {
+    put_entries(json, metrics::kGauges, report.gauges, [&](const auto& gauge) { json.key("unit").text(gauge.unit); });
+  });
 }
 
 }  // namespace
 
 std::string render_json(const Report& report) {
-  Json json;
-  json["format"] = "tally-stats";
-  json["version"] = 1;
-  put(json, metrics::kRun, report.stats);
-  json["limit_source"] = tally_limit_source_name(report.limit.source);
-  json["limit_source_path"] = report.limit.path;
-  put_spaces(json["spaces"], report.stats);
-  for (const auto& [name, area] : metrics::kAreaNames) put(json[name], metrics::kAreas, report.stats.*area);
-  put(json["rates"], metrics::kRates, report.rates);
-  put_gc(json["gc"], report);
-  put_lists(json, report);
-  put(json["process"], metrics::kProcess, report.process);
-  // ASCII only, so that no name can reach a terminal as a control code.
-  return json.dump(/*indent=*/-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+  std::string line;
+  JsonText json(line);
+  json.object([&] {
+    json.key("format").text("tally-stats");
+    json.key("version").number(1);
+    put(json, metrics::kRun, report.stats);
+    json.key("limit_source").text(tally_limit_source_name(report.limit.source));
+    json.key("limit_source_path").text(report.limit.path);
+    json.key("spaces").object([&] { put_spaces(json, report.stats); });
+    for (const auto& [name, area] : metrics::kAreaNames) put_object(json, name, metrics::kAreas, report.stats.*area);
+    put_object(json, "rates", metrics::kRates, report.rates);
+    json.key("gc").object([&] { put_gc(json, report); });
+    put_lists(json, report);
+    put_object(json, "process", metrics::kProcess, report.process);
+  });
+  line += '\n';
+  return line;
 }
 
 }  // namespace tally

@@ -1,0 +1,36 @@
+#include "stats/json_text.h"
+
+#include "base/escape.h"
+
+namespace tally {
+namespace {
+
+void append_utf16_escape(std::string& out, char32_t unit) {
+  out += "\\u";
+  for (int shift = 12; shift >= 0; shift -= 4) out += "0123456789abcdef"[unit >> shift & 15];
+}
+
+}  // namespace
+
+void append_json_string(std::string& out, std::string_view text) {
+  constexpr std::u32string_view kWithShortEscapes = U"\"\\\b\f\n\r\t";
+  constexpr std::string_view kShortEscapes = "\"\\bfnrt";
+  out += '"';
+  while (!text.empty()) {
+    const Character first = first_character(text);
+    text.remove_prefix(first.bytes);
+    if (const std::size_t at = kWithShortEscapes.find(first.code); at != std::u32string_view::npos) {
+      out += {'\\', kShortEscapes[at]};
+    } else if (first.code >= ' ' && first.code <= '~') {
+      out += static_cast<char>(first.code);
+    } else if (first.code < 0x10000) {
+      append_utf16_escape(out, first.code);
+    } else {
+      append_utf16_escape(out, 0xD800 + ((first.code - 0x10000) >> 10));
+      append_utf16_escape(out, 0xDC00 + (first.code & 0x3FF));
+    }
+  }
+  out += '"';
+}
+
+}  // namespace tally
