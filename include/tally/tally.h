@@ -15,6 +15,7 @@
 #include <tally/collect.h>
 #include <tally/external.h>
 #include <tally/finalizer.h>
+#include <tally/graph.h>
 #include <tally/guest.h>
 #include <tally/heap.h>
 #include <tally/identity.h>

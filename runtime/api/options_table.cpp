@@ -97,6 +97,28 @@ bool set_metrics_file(tally_options& options, FlagValue value) {
   return value && send_to(options.reports.metrics, value);
 }
 
+std::optional<tally_detail> parse_detail(FlagValue value) {
+  return choose<tally_detail>(
+      value,
+      {{"background", TALLY_DETAIL_BACKGROUND}, {"light", TALLY_DETAIL_LIGHT}, {"detailed", TALLY_DETAIL_DETAILED}});
+}
+
+bool set_stats_graph(tally_options& options, FlagValue value) {
+  if (!assign(options.reports.graph.report_detail, parse_detail(value.value_or("detailed")))) return false;
+  options.reports.stats.enabled = true;
+  return true;
+}
+
+bool set_dump(tally_options& options, FlagValue value) { return value && send_to(options.reports.graph.dump, value); }
+
+bool set_dump_detail(tally_options& options, FlagValue value) {
+  return assign(options.reports.graph.dump_detail, parse_detail(value));
+}
+
+bool set_dump_interval(tally_options& options, FlagValue value) {
+  return assign(options.reports.graph.dump_interval_ns, parse_duration(value.value_or(""), kMillisecond, kDay));
+}
+
 bool set_log(tally_options& options, FlagValue value) { return send_to(options.reports.log, value); }
 
 bool set_log_format(tally_options& options, FlagValue value) {
@@ -198,6 +220,14 @@ constexpr std::array kFlags{
          "a path, such as --mem-stats-file=stats.txt", set_stats_file},
     Flag{"mem-stats-interval", "=TIME", "also report periodically, such as every 1s or 250ms",
          "a time from 1ms to 24h, such as --mem-stats-interval=1s", set_stats_interval},
+    Flag{"mem-stats-graph", "[=LEVEL]", "add the memory graph to that report: background,\nlight or detailed (default)",
+         "background, light or detailed", set_stats_graph},
+    Flag{"mem-dump", "=PATH", "write the memory graph over time, for Perfetto\nand `tally graph`",
+         "a path, such as --mem-dump=vm-%p.pftrace", set_dump},
+    Flag{"mem-dump-detail", "=LEVEL", "background, light or detailed (default)", "background, light or detailed",
+         set_dump_detail},
+    Flag{"mem-dump-interval", "=TIME", "the time between its snapshots (default: 1s)",
+         "a time from 1ms to 24h, such as --mem-dump-interval=100ms", set_dump_interval},
     Flag{"mem-metrics-file", "=PATH",
          "keep Prometheus text in a file, replaced every\nsecond, or at that interval, and at the end",
          "a path, such as --mem-metrics-file=vm-%p.prom", set_metrics_file},

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <tally/collect.h>
+#include <tally/graph.h>
 #include <tally/stats.h>
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "stats/log_line.h"
@@ -19,11 +21,19 @@ struct OutputConfig {
   std::string path;  // As OutputFile takes it.
 };
 
+struct GraphConfig {
+  std::optional<tally_detail> report_detail;         // --mem-stats-graph
+  OutputConfig dump;                                 // --mem-dump
+  tally_detail dump_detail = TALLY_DETAIL_DETAILED;  // --mem-dump-detail
+  std::uint64_t dump_interval_ns = 1'000'000'000;    // --mem-dump-interval
+};
+
 struct ReportConfig {
   OutputConfig stats;             // --mem-stats, --mem-stats-file
   OutputConfig metrics;           // --mem-metrics-file
   OutputConfig log;               // --gc-log, --gc-log-format
   std::uint64_t interval_ns = 0;  // --mem-stats-interval
+  GraphConfig graph;
 };
 
 // Writes what the flags asked for. Output that cannot be written is dropped, with one warning on stderr.
