@@ -9,7 +9,7 @@
 namespace tally {
 namespace {
 
-using Message = std::array<char, 512>;
+using Message = std::array<char, 1024>;  // The longest lists every flag.
 
 thread_local Message last_message{};
 
