@@ -45,7 +45,7 @@ struct Streak {
     if (objects == 0) return;
     const Count count{objects * header.small_bytes(), objects};
     census.add(header.type(), count);
-    if (header.has(Header::kNonMovable)) census.non_movable += count;
+    if (header.has(Header::kNonMovable)) census.note_non_movable(header.type(), count);
     if (!header.has(Header::kOld)) census.promoted_bytes += count.bytes;
   }
 

@@ -62,7 +62,7 @@ void Scavenger::keep_in_place(Address object, Header header, const Layout& layou
   chunk_marks(object).set(chunk_bit(object), chunk_bit(object) + bytes / kWordBytes);
   tracer_.census.add(header.type(), Count::one(bytes));
   tracer_.census.promoted_bytes += bytes;
-  if (header.has(Header::kNonMovable)) tracer_.census.non_movable += Count::one(bytes);
+  if (header.has(Header::kNonMovable)) tracer_.census.note_non_movable(header.type(), Count::one(bytes));
   if (layout.has_slots) tracer_.push(object);
 }
 

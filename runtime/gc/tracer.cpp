@@ -31,7 +31,7 @@ void Tracer::keep_humongous(Address object) noexcept {
   }
   if (header.has(Header::kAwaited)) heap_.ephemerons.wake(object, object);
   census.add(header.type(), Count::one(humongous.bytes));
-  census.humongous += Count::one(humongous.bytes);
+  census.note_humongous(header.type(), Count::one(humongous.bytes));
   if (!layout.has_slots) return;
   work_.add(humongous, layout.tail_word != 0 ? humongous.bytes / kWordBytes : Layout::kBitmapWords);
   if (has_company) concurrent = true;

@@ -12,6 +12,7 @@
 #include "gc/census.h"
 #include "gc/layout.h"
 #include "mem/metadata.h"
+#include "mem/thread_counters.h"
 
 namespace tally {
 
@@ -46,23 +47,39 @@ class TypeTable {
   Count record_kept(Censuses& censuses, bool full) noexcept {
     const std::scoped_lock lock(mutex_);
     if (full) {
-      for (Record& record : records_) record.kept = record.live = {};
+      for (Record& record : records_) record = {.name = record.name};
     }
     Count total;
     censuses([&](Census& census) {
-      census.drain([&](tally_type type, Count count) {
-        records_[type].kept += count;
-        if (full) records_[type].live += count;
+      census.drain([&](tally_type type, Count count, const FixedCounts& fixed) {
+        Record& record = records_[type];
+        record.kept += count;
+        record.fixed.humongous += fixed.humongous;
+        record.fixed.non_movable += fixed.non_movable;
+        if (full) record.live += count;
         total += count;
       });
     });
     return total;
   }
 
+  // Calls `visit(name, kept by space)` for each type that has kept anything, and then `then()`. No collection books its
+  // survivors in between, so a snapshot taken by `then` has a footprint that holds them all. Both may throw.
+  template <class Visit, class Then>
+  void read_kept(Visit visit, Then then) const {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [name, live, kept, fixed] : records_) {
+      if (kept.objects == 0) continue;
+      visit(name, CollectedCounts{kept - fixed.humongous - fixed.non_movable, fixed.humongous, fixed.non_movable});
+    }
+    then();
+  }
+
  private:
   struct Record {
     char* name = nullptr;
-    Count live, kept;
+    Count live{}, kept{};
+    FixedCounts fixed{};  // Of `kept`.
   };
 
   Metadata& metadata_;
