@@ -4,6 +4,7 @@ project(Tally VERSION 0.1.0 DESCRIPTION "A memory manager that a VM embeds" LANG
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Folders.cmake)
+include(cmake/Unity.cmake)
 
 add_subdirectory(runtime)
 

@@ -17,10 +17,13 @@ target_link_libraries(tally-bench PRIVATE
 target_compile_definitions(tally-bench PRIVATE
   GC_THREADS GC_NO_THREAD_REDIRECTS MIMALLOC_SONAME="$<TARGET_SONAME_FILE_NAME:mimalloc>")
 add_dependencies(tally-bench tally-lua tally-scheme)
-set_property(SOURCE commands/guest.cpp commands/lua.cpp commands/tracing.cpp PROPERTY COMPILE_DEFINITIONS
+target_compile_definitions(tally-bench PRIVATE
   TALLY_LUA="$<TARGET_FILE:tally-lua>" TALLY_LUA_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/lua"
   TALLY_SCHEME="$<TARGET_FILE:tally-scheme>" TALLY_SCHEME_PROGRAMS="${PROJECT_SOURCE_DIR}/examples/scheme")
 set_property(SOURCE commands/tracing.cpp PROPERTY COMPILE_OPTIONS -fno-omit-frame-pointer)
+# Each workload is optimised on its own, so that adding one changes no other.
+file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
+set_property(SOURCE ${workloads} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 # An edit elsewhere must not shift a hot loop across a cache line.
 target_compile_options(tally-bench PRIVATE -falign-functions=64)
 tally_warnings(tally-bench)

@@ -23,9 +23,19 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+# Messages name source files from the top of the tree.
+add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+
 if(TALLY_SANITIZE)
   add_compile_options(-fsanitize=${TALLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TALLY_SANITIZE})
+  # Only g++ defines these itself.
+  foreach(sanitizer address thread)
+    string(TOUPPER ${sanitizer} name)
+    if(TALLY_SANITIZE MATCHES ${sanitizer} AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+      add_compile_definitions(__SANITIZE_${name}__)
+    endif()
+  endforeach()
 endif()
 
 function(tally_warnings target)

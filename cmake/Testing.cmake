@@ -8,6 +8,13 @@ else()
   set(TALLY_TEST_TIMEOUT 180)
 endif()
 
+# More takes longer to compile than it saves.
+if(TALLY_SANITIZE MATCHES address)
+  set(TALLY_TEST_OPTIMISATION -O0)
+else()
+  set(TALLY_TEST_OPTIMISATION -O1)
+endif()
+
 # tally_add_test(NAME SOURCES file... [LIBRARIES target...])
 # A GoogleTest program that sees the library's internals. Each of its cases runs in a process of its own.
 function(tally_add_test name)
@@ -16,7 +23,7 @@ function(tally_add_test name)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} tally_static tally_internals GTest::gmock GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-  target_compile_options(${name} PRIVATE -O1)  # More takes longer to compile than it saves.
+  target_compile_options(${name} PRIVATE ${TALLY_TEST_OPTIMISATION})
   tally_warnings(${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${TALLY_TEST_TIMEOUT})
 endfunction()

@@ -21,8 +21,7 @@ set_target_properties(tally_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 tally_warnings(tally_objects)
 # mimalloc is loaded on first use, not linked: see base/mimalloc.h.
-set_source_files_properties(base/mimalloc.cpp PROPERTIES
-  COMPILE_DEFINITIONS TALLY_MIMALLOC_SONAME="$<TARGET_SONAME_FILE_NAME:mimalloc>")
+target_compile_definitions(tally_objects PRIVATE TALLY_MIMALLOC_SONAME="$<TARGET_SONAME_FILE_NAME:mimalloc>")
 
 add_library(tally_static STATIC $<TARGET_OBJECTS:tally_objects>)
 add_library(tally_shared SHARED $<TARGET_OBJECTS:tally_objects>)

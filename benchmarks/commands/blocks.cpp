@@ -151,7 +151,7 @@ Times measure(const Pattern& pattern, unsigned threads, Counted counted, std::si
   return times;
 }
 
-Row figures(const Pattern& pattern, unsigned threads, const Times& times) {
+Row block_figures(const Pattern& pattern, unsigned threads, const Times& times) {
   std::vector<double> ratios;
   for (std::size_t run = 0; run < times.bare.size(); run++) ratios.push_back(times.counted[run] / times.bare[run]);
   return {pattern.name,
@@ -174,7 +174,7 @@ int measure_blocks(double scale, unsigned runs, TableStyle style) {
   for (const Pattern& pattern : kPatterns) {
     for (unsigned threads = pattern.order == Order::kHandOver ? 2 : 1; threads <= 2; threads++) {
       const auto pairs = static_cast<std::size_t>(kPairsPerTurn * scale);
-      rows.push_back(figures(pattern, threads, measure(pattern, threads, {pool.get()}, pairs, runs)));
+      rows.push_back(block_figures(pattern, threads, measure(pattern, threads, {pool.get()}, pairs, runs)));
     }
   }
   const tally_space_stats books = heap.stats(TALLY_SPACE_MANUAL);

@@ -32,9 +32,9 @@ constexpr double kSpikeBytes = 190 * kMegabyte;
 constexpr double kKeptBytes = 7 * kMebibyte;
 
 // Boehm's objects have the same 32 bytes, with the first word unused.
-struct Link {
+struct ListNode {
   tally_header header;
-  Link* next;
+  ListNode* next;
   std::uint64_t payload[2];
 };
 constexpr tally_type kLink = 1;
@@ -65,16 +65,16 @@ double in_child(const std::function<double()>& measure) {
 
 tally_mutator* attach_to_new_heap() {
   tally_heap* heap = nullptr;
-  const tally_type_info link{.name = "link", .refs = TALLY_REF(Link, next)};
+  const tally_type_info link{.name = "link", .refs = TALLY_REF(ListNode, next)};
   if (tally_heap_create(nullptr, &heap) != TALLY_OK || tally_type_register(heap, &link) != kLink)
     fail(tally_last_error());
   return static_cast<tally_mutator*>(allocated(tally_attach(heap)));
 }
 
 // `list` is a root.
-void prepend(tally_mutator* self, Link*& list, std::size_t count) {
+void prepend(tally_mutator* self, ListNode*& list, std::size_t count) {
   for (std::size_t i = 0; i < count; i++) {
-    auto* link = static_cast<Link*>(allocated(tally_alloc(self, kLink, sizeof(Link))));
+    auto* link = static_cast<ListNode*>(allocated(tally_alloc(self, kLink, sizeof(ListNode))));
     link->next = list;
     list = link;
   }
@@ -82,7 +82,7 @@ void prepend(tally_mutator* self, Link*& list, std::size_t count) {
 
 tally_mutator* use_new_heap() {
   tally_mutator* self = attach_to_new_heap();
-  Link* list = nullptr;
+  ListNode* list = nullptr;
   tally_root root;
   tally_root_push(self, &root, &list);
   prepend(self, list, kObjectsPerHeap);
@@ -119,13 +119,14 @@ double hello_world_mebibytes() {
 }
 
 // Unlinks all but a random few. `relink(link, next)` stores.
-std::size_t thin_out(Link* list, const auto& relink) {
+std::size_t thin_out(ListNode* list, const auto& relink) {
   if (list == nullptr) fail("the spike is empty");
   std::mt19937 random(1);
   std::bernoulli_distribution stays(kKeptBytes / kSpikeBytes);
   std::size_t count = 1;
-  for (Link *kept = list, *link = list->next; kept != nullptr;) {
-    Link* const next = link != nullptr ? std::exchange(link->next, nullptr) : nullptr;  // So a stale pointer holds one.
+  for (ListNode *kept = list, *link = list->next; kept != nullptr;) {
+    ListNode* const next =
+        link != nullptr ? std::exchange(link->next, nullptr) : nullptr;  // So a stale pointer holds one.
     if (link == nullptr || stays(random)) {
       relink(kept, link);
       kept = link;
@@ -136,7 +137,7 @@ std::size_t thin_out(Link* list, const auto& relink) {
   return count;
 }
 
-double mebibytes_with(const Link* list, std::size_t count) {
+double mebibytes_with(const ListNode* list, std::size_t count) {
   for (; list != nullptr; list = list->next) count--;
   if (count != 0) fail("the survivors were lost");
   return resident_bytes() / kMebibyte;
@@ -144,11 +145,12 @@ double mebibytes_with(const Link* list, std::size_t count) {
 
 double tally_after_spike(std::size_t links, void (*shrink)(tally_mutator*)) {
   tally_mutator* self = attach_to_new_heap();
-  Link* list = nullptr;
+  ListNode* list = nullptr;
   tally_root root;
   tally_root_push(self, &root, &list);
   prepend(self, list, links);
-  const std::size_t count = thin_out(list, [&](Link* link, Link* next) { tally_store(self, link, &link->next, next); });
+  const std::size_t count =
+      thin_out(list, [&](ListNode* link, ListNode* next) { tally_store(self, link, &link->next, next); });
   shrink(self);
   const double resident = mebibytes_with(list, count);
   tally_root_pop(self, &root);
@@ -164,12 +166,12 @@ void sit_idle(tally_mutator* self) {
 double boehm_after_spike(std::size_t links) {
   GC_set_all_interior_pointers(0);  // Or it pads each object.
   GC_INIT();
-  Link* list = nullptr;
+  ListNode* list = nullptr;
   for (std::size_t i = 0; i < links; i++) {
-    auto* link = static_cast<Link*>(allocated(GC_malloc(sizeof(Link))));
+    auto* link = static_cast<ListNode*>(allocated(GC_malloc(sizeof(ListNode))));
     link->next = std::exchange(list, link);
   }
-  const std::size_t count = thin_out(list, [](Link* link, Link* next) { link->next = next; });
+  const std::size_t count = thin_out(list, [](ListNode* link, ListNode* next) { link->next = next; });
   for (int i = 0; i < 2; i++) GC_gcollect_and_unmap();  // A block is unmapped in the collection after it is freed.
   return mebibytes_with(list, count);
 }
@@ -182,7 +184,7 @@ int measure_guest(double scale, unsigned runs, TableStyle style) {
     std::function<double()> measure;
     std::vector<double> values{};
   };
-  const std::size_t links = scaled(kSpikeBytes / sizeof(Link), scale);
+  const std::size_t links = scaled(kSpikeBytes / sizeof(ListNode), scale);
   std::vector<Figure> figures = {
       {"create, use and destroy a heap", "us", [] { return microseconds_per_life(kHeaps); }},
       {"the same, the first in a process", "us", [] { return microseconds_per_life(1); }},

@@ -12,10 +12,10 @@
 namespace tally::bench {
 namespace {
 
-struct Cell {
+struct Item {
   tally_header header;
   tally_weak_link link;
-  Cell *key, *value;
+  Item *key, *value;
 };
 
 enum : tally_type { kCell = 1, kWeakCell, kEphemeron, kVector };
@@ -33,8 +33,8 @@ class Cells {
  public:
   explicit Cells(std::size_t count) : count_(count) {
     tally_heap* heap = rival_.heap();
-    constexpr std::uint64_t kKey = TALLY_REF(Cell, key);
-    constexpr std::uint64_t kValue = TALLY_REF(Cell, value);
+    constexpr std::uint64_t kKey = TALLY_REF(Item, key);
+    constexpr std::uint64_t kValue = TALLY_REF(Item, value);
     for (const tally_type_info& info : std::initializer_list<tally_type_info>{
              {.name = "cell", .refs = kKey | kValue},
              {.name = "weak", .refs = kKey | kValue, .weak = kKey},
@@ -47,11 +47,11 @@ class Cells {
     for (std::size_t i = 0; i < count; ++i) set(i, make());
   }
 
-  Cell* make(tally_type type = kCell) const {
-    return static_cast<Cell*>(allocated(tally_alloc(self, type, sizeof(Cell))));
+  Item* make(tally_type type = kCell) const {
+    return static_cast<Item*>(allocated(tally_alloc(self, type, sizeof(Item))));
   }
-  Cell*& at(std::size_t index) const { return static_cast<Cell**>(tally_handle_get(vector_))[index + 1]; }
-  void set(std::size_t index, const Cell* cell) const {
+  Item*& at(std::size_t index) const { return static_cast<Item**>(tally_handle_get(vector_))[index + 1]; }
+  void set(std::size_t index, const Item* cell) const {
     tally_store(self, tally_handle_get(vector_), &at(index), cell);
   }
   void for_each(const std::function<void(std::size_t)>& visit) const {
@@ -59,7 +59,7 @@ class Cells {
   }
   // Puts a cell of that type in front of the one at `index`.
   void wrap(std::size_t index, tally_type type) const {
-    Cell* cell = make(type);
+    Item* cell = make(type);
     cell->key = cell->value = at(index);
     set(index, cell);
   }
@@ -126,7 +126,7 @@ double chain_nanoseconds(std::size_t length) {
   std::ranges::shuffle(order, std::mt19937(length));
   tally_handle* first = tally_handle_new(cells.self, cells.at(order[0]));
   for (std::size_t i = 0; i + 1 < length; ++i) {
-    Cell* link = cells.make(kEphemeron);
+    Item* link = cells.make(kEphemeron);
     link->key = cells.at(order[i]);
     link->value = cells.at(order[i + 1]);
     cells.set(order[i], link);
@@ -155,7 +155,7 @@ std::vector<Operation> operations() {
            [](void**, std::size_t count) {
              for (std::size_t i = 0; i < count; ++i) {
                GC_register_finalizer_no_order(
-                   GC_malloc(sizeof(Cell)), [](void*, void*) {}, nullptr, nullptr, nullptr);
+                   GC_malloc(sizeof(Item)), [](void*, void*) {}, nullptr, nullptr, nullptr);
              }
            }},
           {"make and free a weak handle",
@@ -175,7 +175,7 @@ std::vector<Operation> operations() {
              for (std::size_t i = 0; i < count; ++i) allocated(tally_find_object(cells.self, &cells.at(i)->value));
            },
            [](void** objects, std::size_t count) {
-             for (std::size_t i = 0; i < count; ++i) allocated(GC_base(&static_cast<Cell*>(objects[i])->value));
+             for (std::size_t i = 0; i < count; ++i) allocated(GC_base(&static_cast<Item*>(objects[i])->value));
            }},
           {"pin and unpin",
            [](const Cells& cells, std::size_t count) {
@@ -201,7 +201,7 @@ std::vector<Operation> operations() {
 void print_operations(std::size_t count, unsigned runs, TableStyle style) {
   GC_INIT();
   auto** objects = static_cast<void**>(allocated(GC_malloc_uncollectable(count * sizeof(void*))));
-  std::generate_n(objects, count, [] { return GC_malloc(sizeof(Cell)); });
+  std::generate_n(objects, count, [] { return GC_malloc(sizeof(Item)); });
   const Cells cells(count);
   std::vector<Row> rows = {{"operation", "Tally ns", "Boehm ns"}};
   const auto each = [](const std::vector<double>& times, std::size_t over) {

@@ -23,12 +23,12 @@ constexpr std::array kInterpreters = {
     Interpreter{"tally-lua", "exec \"$TALLY_LUA\" --mem-stats --mem-stats-file=/dev/null"}};
 constexpr std::array kPrograms = {"trees", "closures", "strings", "records", "coroutines", "luacheck"};
 
-struct Series {
+struct LuaRuns {
   std::vector<double> milliseconds, rss_mib;
 };
 
 // Gives the number that the program printed. The child reads its own peak RSS, since getrusage includes this process's.
-long long run_once(const Interpreter& interpreter, const char* program, double scale, Series& series) {
+long long run_once(const Interpreter& interpreter, const char* program, double scale, LuaRuns& series) {
   const std::string command = fmt::format(
       R"lua({} -e 'SCALE = {} dofile(os.getenv("TALLY_LUA_PROGRAMS") .. "/{}.lua")
                    print(io.open("/proc/self/status"):read("a"):match("VmHWM:%s*(%d+)"))')lua",
@@ -46,8 +46,8 @@ long long run_once(const Interpreter& interpreter, const char* program, double s
   return checksum;
 }
 
-std::array<Series, kInterpreters.size()> run_interleaved(const char* program, double scale, unsigned runs) {
-  std::array<Series, kInterpreters.size()> all;
+std::array<LuaRuns, kInterpreters.size()> run_interleaved(const char* program, double scale, unsigned runs) {
+  std::array<LuaRuns, kInterpreters.size()> all;
   std::optional<long long> expected;
   for (unsigned run = 0; run < runs; run++) {
     for (std::size_t turn = 0; turn < all.size(); turn++) {

@@ -18,7 +18,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kAttachedThreads = 8;
-constexpr std::size_t kAllocationsPerTurn = 5'000'000;
+constexpr std::size_t kAllocationsPerSlice = 5'000'000;
 constexpr std::chrono::milliseconds kPollingPeriod(1);
 
 double nanoseconds_for(auto work) {
@@ -116,7 +116,7 @@ Row snapshot_row(const char* name, const std::vector<double>& nanoseconds) {
 }  // namespace
 
 int measure_snapshots(double scale, unsigned runs, TableStyle style) {
-  Timings timings = run(scaled(kAllocationsPerTurn, scale), runs);
+  Timings timings = run(scaled(kAllocationsPerSlice, scale), runs);
   const std::vector<double>& percent = timings.slowdown_percent;
   double reach = std::min(0.5, 0.98 / std::sqrt(runs));  // Of the median's 95% interval, in quantiles.
   print_table(

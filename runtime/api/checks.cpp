@@ -5,7 +5,7 @@
 
 namespace tally {
 
-void verify_caller(Mutator& self, Address callers_stack) noexcept {
+void verify_caller(MutatorState& self, Address callers_stack) noexcept {
   if (self.heap->state.world.mutator_of_this_thread() != &self) {
     die("unattached thread: it used a mutator that is another thread's, or was detached; each needs its own from "
         "tally_attach");

@@ -14,11 +14,11 @@
 namespace tally {
 
 // Aborts unless the mutator is this thread's, is running, and has no root in a frame that has ended.
-[[gnu::cold]] void verify_caller(Mutator& self, Address callers_stack) noexcept;
+[[gnu::cold]] void verify_caller(MutatorState& self, Address callers_stack) noexcept;
 
 // The caller's mutator, which `--gc-verify` checks.
-[[gnu::always_inline]] inline Mutator& running(tally_mutator* base) noexcept {
-  Mutator& self = Mutator::of(base);
+[[gnu::always_inline]] inline MutatorState& running(tally_mutator* base) noexcept {
+  MutatorState& self = MutatorState::of(base);
   if (self.heap->state.config.verify) [[unlikely]]
     verify_caller(self, Address::of(__builtin_dwarf_cfa()));
   return self;

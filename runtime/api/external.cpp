@@ -15,7 +15,7 @@ ExternalSpace& external_of(tally_mutator* self) { return heap_of(self).state.ext
 tally_status finish_declaring(tally_mutator* self, bool succeeded, std::size_t bytes) {
   tally_heap& heap = heap_of(self);
   if (!succeeded) return fail_no_room(heap.state.books, TALLY_SPACE_EXTERNAL, bytes);
-  heap.allocator.note_external_growth(Mutator::of(self));
+  heap.allocator.note_external_growth(MutatorState::of(self));
   return TALLY_OK;
 }
 

@@ -23,7 +23,7 @@ struct tally_heap {
   tally_heap(tally::Os& os, const tally::GcConfig& config, tally::Allowance allowed) noexcept
       : state(os, config, std::move(allowed)) {}
 
-  void detach(tally::Mutator& self) noexcept {
+  void detach(tally::MutatorState& self) noexcept {
     service.threads().end(self.counters);
     state.world.detach(self);
     idle.note_activity();
@@ -62,7 +62,7 @@ namespace tally {
 // `tally_heap_create`, on an OS of the caller's choice, which must outlive the heap.
 tally_status create_heap(const tally_options& options, Os& os, tally_heap** heap) noexcept;
 
-inline tally_heap& heap_of(tally_mutator* self) noexcept { return *Mutator::of(self).heap; }
+inline tally_heap& heap_of(tally_mutator* self) noexcept { return *MutatorState::of(self).heap; }
 
 // The caller's struct may be older and shorter than the library's, or newer and longer.
 

@@ -32,12 +32,12 @@ tally_handle* new_handle(tally_mutator* self, std::uint64_t word, bool encoded) 
 
 using tally::Address;
 using tally::heap_of;
-using tally::Mutator;
+using tally::MutatorState;
 using tally::world_of;
 
 tally_mutator* tally_attach(tally_heap* heap) {
   tally::World& world = heap->state.world;
-  if (Mutator* attached = world.mutator_of_this_thread()) {
+  if (MutatorState* attached = world.mutator_of_this_thread()) {
     if (tally::process::is_thread_exiting()) {  // Its detachment is only waiting for the caller, a destructor.
       if (attached->left) tally_enter(attached);
       return attached;
@@ -50,7 +50,7 @@ tally_mutator* tally_attach(tally_heap* heap) {
     tally::fail(TALLY_ERROR_IO, "the OS would not say where this thread's stack is (pthread_getattr_np)");
     return nullptr;
   }
-  Mutator* self = tally::process::try_watch_this_thread() ? world.try_attach(heap) : nullptr;
+  MutatorState* self = tally::process::try_watch_this_thread() ? world.try_attach(heap) : nullptr;
   if (self == nullptr) {
     tally::fail_no_record("mutator");
     return nullptr;
@@ -60,22 +60,22 @@ tally_mutator* tally_attach(tally_heap* heap) {
   return self;
 }
 
-void tally_detach(tally_mutator* self) { heap_of(self).detach(Mutator::of(self)); }
-tally_heap* tally_heap_of(const tally_mutator* self) { return static_cast<const Mutator*>(self)->heap; }
+void tally_detach(tally_mutator* self) { heap_of(self).detach(MutatorState::of(self)); }
+tally_heap* tally_heap_of(const tally_mutator* self) { return static_cast<const MutatorState*>(self)->heap; }
 
 void tally_leave(tally_mutator* self) {
-  world_of(self).leave(Mutator::of(self));
+  world_of(self).leave(MutatorState::of(self));
   heap_of(self).idle.note_activity();
 }
 
-void tally_enter(tally_mutator* self) { world_of(self).enter(Mutator::of(self)); }
+void tally_enter(tally_mutator* self) { world_of(self).enter(MutatorState::of(self)); }
 
 void tally_impl_poll_slow(tally_mutator* self) {
-  Mutator& mutator = tally::running(self);
+  MutatorState& mutator = tally::running(self);
   mutator.stacks.scanned_during([&] { world_of(self).poll(mutator); });
 }
 
-void tally_impl_root_out_of_order() { tally::die_of_root_order(); }
+[[gnu::nothrow]] void tally_impl_root_out_of_order() { tally::die_of_root_order(); }
 
 tally_handle* tally_handle_new(tally_mutator* self, const void* ref) {
   return tally::new_handle(self, Address::of(ref).bits, false);
@@ -107,7 +107,7 @@ void tally_roots_remove(tally_heap* heap, tally_roots_fn callback, void* data) {
 
 void tally_stack_roots_set(tally_mutator* self, tally_roots_fn callback, void* data) {
   if (callback != nullptr) heap_of(self).idle.note_callback();
-  Mutator::of(self).stack_roots = {callback, data};
+  MutatorState::of(self).stack_roots = {callback, data};
 }
 
 void tally_visit_refs(tally_visitor* visitor, void* slots, size_t count) {
@@ -122,7 +122,7 @@ bool tally_visitor_is_young(const tally_visitor* visitor) { return visitor->youn
 
 void tally_collect(tally_mutator* self, tally_collect_kind kind) {
   if (kind == TALLY_COLLECT_NONE) return;
-  Mutator& mutator = tally::running(self);
+  MutatorState& mutator = tally::running(self);
   mutator.stacks.scanned_during(
       [&] { mutator.heap->allocator.collect(mutator, std::min(kind, TALLY_COLLECT_COMPACT), TALLY_CAUSE_EXPLICIT); });
   heap_of(self).idle.note_activity();

@@ -44,7 +44,7 @@ bool is_valid(const HeapState& heap, tally_type type, std::size_t size) {
 
 // A stack points mostly to the newest objects, so a collection would walk the whole of a long row to find them. A trip
 // through the slow path near the row's end leaves it a signpost.
-[[gnu::noinline]] void leave_signpost(Mutator& self, Address object) {
+[[gnu::noinline]] void leave_signpost(MutatorState& self, Address object) {
   constexpr std::size_t kLastStretchBytes = 2 * kKiB;
   if (!object || is_humongous(object)) return;
   self.heap->state.finder.note_start(object);
@@ -52,7 +52,7 @@ bool is_valid(const HeapState& heap, tally_type type, std::size_t size) {
   if (room > 8 * kLastStretchBytes) self.shorten_buffer(room - kLastStretchBytes);
 }
 
-Address take(Mutator& self, const Allocator::Request& request) {
+Address take(MutatorState& self, const Allocator::Request& request) {
   tally_heap& heap = *self.heap;
   const Address object = self.stacks.scanned_during([&] { return heap.allocator.try_allocate(self, request); });
   if (self.stacks.carrier->roots.machine.is_scanned()) [[unlikely]]
@@ -67,7 +67,7 @@ void* try_allocate(tally_mutator* self, tally_type type, std::size_t size, bool 
   if (!is_valid(heap.state, type, size) || size > heap.state.books.limit()) [[unlikely]]
     return nullptr;
   const Allocator::Request request{type, tally_impl_round_size(size), zeroed, non_movable};
-  Mutator& mutator = running(self);
+  MutatorState& mutator = running(self);
   if (heap.recorder.is_running()) return tracing::allocate_object(mutator, request, caller, take).as();
   const Address object = take(mutator, request);
   if (heap.recorder.is_running()) mutator.empty_buffer();  // A start in between did so too early.
@@ -80,7 +80,7 @@ void* try_allocate(tally_mutator* self, tally_type type, std::size_t size, bool 
   tally_heap& heap = heap_of(self);
   for (OomHandler::Attempts attempts;;) {
     explain_refusal(heap.state, type, size);
-    if (!is_valid(heap.state, type, size) || !heap.oom_handler.ask(Mutator::of(self), type, size, attempts)) {
+    if (!is_valid(heap.state, type, size) || !heap.oom_handler.ask(MutatorState::of(self), type, size, attempts)) {
       return nullptr;
     }
     if (void* object = try_allocate(self, type, size, zeroed, non_movable, caller)) return object;
@@ -111,7 +111,7 @@ class ScopedRoot {
 void copy_slots(tally_mutator* self, void* object, void* to, const void* from, std::size_t count, bool encoded) {
   if (count == 0) return;
   std::memmove(to, from, count * kWordBytes);
-  remember_range(heap_of(self).state, Mutator::of(self), Address::of(object), static_cast<tally_word*>(to), count,
+  remember_range(heap_of(self).state, MutatorState::of(self), Address::of(object), static_cast<tally_word*>(to), count,
                  encoded);
 }
 
@@ -119,8 +119,8 @@ void fill_slots(tally_mutator* self, void* object, void* to, std::uint64_t word,
   auto* const slots = static_cast<tally_word*>(to);
   for (std::size_t i = 0; i < count; ++i) slots[i] = word;
   const Address target{encoded ? tally_impl_decode(&self->impl_decoder, word) : word};
-  if (is_young(heap_of(self).state, Mutator::of(self), target)) {
-    remember_range(heap_of(self).state, Mutator::of(self), Address::of(object), slots, count, encoded);
+  if (is_young(heap_of(self).state, MutatorState::of(self), target)) {
+    remember_range(heap_of(self).state, MutatorState::of(self), Address::of(object), slots, count, encoded);
   }
 }
 
@@ -190,12 +190,12 @@ void* tally_resize(tally_mutator* self, void* object, size_t size) {
 }
 
 void tally_impl_remember(tally_mutator* self, void* object, uintptr_t tagged_slot) {
-  tally::heap_of(self).state.remembered.remember(tally::Mutator::of(self).remembered, Address::of(object),
+  tally::heap_of(self).state.remembered.remember(tally::MutatorState::of(self).remembered, Address::of(object),
                                                  {tagged_slot});
 }
 
 void tally_impl_remember_if_young(tally_mutator* self, void* object, uintptr_t tagged_slot, uintptr_t target) {
-  if (tally::is_young(tally::heap_of(self).state, tally::Mutator::of(self), {target})) {
+  if (tally::is_young(tally::heap_of(self).state, tally::MutatorState::of(self), {target})) {
     tally_impl_remember(self, object, tagged_slot);
   }
 }

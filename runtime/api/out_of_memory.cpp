@@ -46,7 +46,7 @@ Callback<tally_oom_fn> OomHandler::get() noexcept {
   return handler_;
 }
 
-bool OomHandler::ask(Mutator& self, tally_type type, std::size_t bytes, Attempts& attempts) {
+bool OomHandler::ask(MutatorState& self, tally_type type, std::size_t bytes, Attempts& attempts) {
   const Callback<tally_oom_fn> handler = get();
   if (handler.function == nullptr || is_in_handler()) return false;
   const tally_stats stats = self.heap->state.books.snapshot();

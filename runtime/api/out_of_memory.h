@@ -22,7 +22,7 @@ class OomHandler {
 
   // Says whether to try the allocation again. The handler may unwind through this, so no caller may be `noexcept`, hold
   // a lock, or need a destructor to run.
-  [[nodiscard]] bool ask(Mutator& self, tally_type type, std::size_t bytes, Attempts& attempts);
+  [[nodiscard]] bool ask(MutatorState& self, tally_type type, std::size_t bytes, Attempts& attempts);
 
  private:
   [[nodiscard]] Callback<tally_oom_fn> get() noexcept;

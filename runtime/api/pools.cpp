@@ -83,8 +83,8 @@ void* allocate_or_fail(tally_pool* handle, std::size_t size, tally_type label, A
   seat.release_diverted(block, size);
 }
 
-[[gnu::always_inline]] inline void* allocate(tally_pool* pool, std::size_t size, std::size_t alignment,
-                                             tally_type label) {
+[[gnu::always_inline]] inline void* allocate_block(tally_pool* pool, std::size_t size, std::size_t alignment,
+                                                   tally_type label) {
   const bool is_seen = static_cast<BlockPool*>(pool)->concerns_watch(nullptr, size);
   return is_seen ? allocate_watched(pool, size, alignment, label) : allocate_plainly(pool, size, alignment, label);
 }
@@ -114,7 +114,7 @@ tally_pool* tally_pool_open(tally_heap* heap, tally_space space) {
 }
 
 [[gnu::noinline]] void* tally_impl_pool_alloc_slow(tally_pool* pool, size_t size, tally_type label) {
-  return tally::allocate(pool, size, TALLY_POOL_ALIGNMENT, label);
+  return tally::allocate_block(pool, size, TALLY_POOL_ALIGNMENT, label);
 }
 
 void* tally_impl_ledger_alloc(tally_pool* pool, size_t size, tally_type label, tally_impl_ledger* ledger) {
@@ -133,7 +133,7 @@ void* tally_pool_alloc_aligned(tally_pool* pool, size_t size, size_t alignment, 
     fail(TALLY_ERROR_INVALID, "the alignment %zu is not a power of two up to %u", alignment, TALLY_POOL_MAX_ALIGNMENT);
     return nullptr;
   }
-  return tally::allocate(pool, size, alignment, label);
+  return tally::allocate_block(pool, size, alignment, label);
 }
 
 void* tally_pool_realloc(tally_pool* pool, void* block, size_t old_size, size_t new_size, tally_type label) {

@@ -33,10 +33,10 @@ void write_reports() {
 
 // `visit` may wait for a collection, so it runs without the lock. `exiting_threads` keeps its heap from being
 // destroyed.
-void for_each_own_mutator(void (*visit)(Mutator&)) {
+void for_each_own_mutator(void (*visit)(MutatorState&)) {
   std::unique_lock lock(process.mutex);
   for (tally_heap& heap : process.heaps) {
-    Mutator* mutator = heap.state.world.mutator_of_this_thread();
+    MutatorState* mutator = heap.state.world.mutator_of_this_thread();
     if (mutator == nullptr) continue;
     ++heap.exiting_threads;
     lock.unlock();
@@ -50,9 +50,9 @@ void for_each_own_mutator(void (*visit)(Mutator&)) {
 // brings a second call, after those.
 void detach_exiting_thread(void* /*unused*/) {
   if (!std::exchange(is_exiting, true) && try_watch_this_thread()) {
-    for_each_own_mutator([](Mutator& self) { self.heap->state.world.drop_frames(self); });
+    for_each_own_mutator([](MutatorState& self) { self.heap->state.world.drop_frames(self); });
   } else {
-    for_each_own_mutator([](Mutator& self) { self.heap->detach(self); });
+    for_each_own_mutator([](MutatorState& self) { self.heap->detach(self); });
   }
 }
 

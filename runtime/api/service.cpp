@@ -58,7 +58,7 @@ void Service::finish() noexcept {
 
 void Service::after_fork_in_child() noexcept {
   reporter_.close();
-  const Mutator* self = heap_.world.mutator_of_this_thread();
+  const MutatorState* self = heap_.world.mutator_of_this_thread();
   threads_.after_fork_in_child(self != nullptr ? &self->counters : nullptr);
 }
 

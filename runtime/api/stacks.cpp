@@ -70,7 +70,7 @@ void tally_stack_free(tally_mutator* self, tally_stack* stack) {
 }
 
 void tally_stack_switch(tally_mutator* self, tally_stack* to, void (*jump)(void*), void* data) {
-  tally::Mutator& mutator = running(self);
+  tally::MutatorState& mutator = running(self);
   tally::MachineStack& parked = mutator.stacks.carrier->roots.machine;
   mutator.heap->state.stacks.switch_to(mutator, to, jump != nullptr);
   if (jump == nullptr) return;
@@ -81,7 +81,7 @@ void tally_stack_switch(tally_mutator* self, tally_stack* to, void (*jump)(void*
 void tally_stack_touch(tally_mutator* self, tally_stack* stack) { running(self).heap->state.stacks.touch(*stack); }
 
 void tally_walk(tally_mutator* self, tally_walk_fn visit, void* data) {
-  tally::Mutator& mutator = running(self);
+  tally::MutatorState& mutator = running(self);
   const auto walk = [&] {
     tally::for_each_survivor(mutator.heap->state.spaces, [&](Address object) { return visit(object.as(), data); });
   };
@@ -90,7 +90,7 @@ void tally_walk(tally_mutator* self, tally_walk_fn visit, void* data) {
 }
 
 void* tally_find_object(tally_mutator* self, const void* address) {
-  tally::Mutator& mutator = running(self);
+  tally::MutatorState& mutator = running(self);
   tally::HeapState& heap = mutator.heap->state;
   if (heap.spaces.chunk_map().kind_of(Address::of(address)) == tally::ChunkKind::kOutside) return nullptr;
   mutator.stacks.sought = Address::of(address);

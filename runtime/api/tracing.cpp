@@ -59,8 +59,8 @@ void divert_spaces(tally_heap& heap) noexcept {
 }
 
 // The stack comes first: the callback may collect, and a new object is not ready for that.
-Address allocate_object(Mutator& self, const Allocator::Request& request, const trace::Caller& caller,
-                        Address (*allocate)(Mutator&, const Allocator::Request&)) noexcept {
+Address allocate_object(MutatorState& self, const Allocator::Request& request, const trace::Caller& caller,
+                        Address (*allocate)(MutatorState&, const Allocator::Request&)) noexcept {
   constexpr std::uint32_t kCollectedBits = (1U << kCollectedSpaces) - 1;
   Recorder& recorder = self.heap->recorder;
   Probe* const probe = recorder.probe();

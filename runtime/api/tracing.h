@@ -18,8 +18,9 @@ void divert_spaces(tally_heap& heap) noexcept;
 // Each of these is the traced form of a slow path.
 
 // Runs `allocate`, which gives the object or null, and may collect.
-[[nodiscard]] Address allocate_object(Mutator& self, const Allocator::Request& request, const trace::Caller& caller,
-                                      Address (*allocate)(Mutator&, const Allocator::Request&)) noexcept;
+[[nodiscard]] Address allocate_object(MutatorState& self, const Allocator::Request& request,
+                                      const trace::Caller& caller,
+                                      Address (*allocate)(MutatorState&, const Allocator::Request&)) noexcept;
 // `taken` includes the padding before the block.
 void note_bump(BumpStack& stack, Address start, std::size_t taken, const trace::Caller& caller) noexcept;
 void note_code(const tally_code& code, const trace::Caller& caller) noexcept;

@@ -87,4 +87,12 @@ class Bits {
   std::uint64_t* words_;
 };
 
+// Output number `index` of Steele, Lea and Flood's SplitMix64 generator.
+constexpr std::uint64_t split_mix(std::uint64_t seed, std::uint64_t index) {
+  std::uint64_t bits = seed + index * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
 }  // namespace tally

@@ -10,13 +10,13 @@ namespace {
 
 using Request = Allocator::Request;
 
-HoleAllocator& holes_for(Mutator& self, const Request& request) {
+HoleAllocator& holes_for(MutatorState& self, const Request& request) {
   return request.non_movable ? self.non_movables : self.objects;
 }
 
 }  // namespace
 
-Address Allocator::try_allocate(Mutator& self, const Request& request) noexcept {
+Address Allocator::try_allocate(MutatorState& self, const Request& request) noexcept {
   heap_.world.poll(self);
   if (external_grew_.load(std::memory_order_relaxed)) [[unlikely]]
     collect_if_external_is_due(self);
@@ -46,7 +46,7 @@ Address Allocator::try_allocate(Mutator& self, const Request& request) noexcept 
   return object;
 }
 
-Address Allocator::try_allocate_with_new_memory(Mutator& self, const Request& request) noexcept {
+Address Allocator::try_allocate_with_new_memory(MutatorState& self, const Request& request) noexcept {
   self.close_buffer();  // A failed search has moved the allocator past it.
   for (;;) {
     const tally_trigger_info now = report_footprint(self, request.bytes);
@@ -70,7 +70,7 @@ Address Allocator::try_allocate_with_new_memory(Mutator& self, const Request& re
 }
 
 // The world stays stopped throughout, so that no other thread can take the room that is made.
-Address Allocator::collect_until_it_fits(Mutator& self, const Request& request, tally_collect_kind kind,
+Address Allocator::collect_until_it_fits(MutatorState& self, const Request& request, tally_collect_kind kind,
                                          tally_cause cause, std::uint64_t began_ns) noexcept {
   for (;; began_ns = heap_.uptime_ns()) {
     run_collection(kind, cause, began_ns);
@@ -84,7 +84,7 @@ Address Allocator::collect_until_it_fits(Mutator& self, const Request& request, 
   }
 }
 
-Address Allocator::try_take_memory(Mutator& self, const Request& request) noexcept {
+Address Allocator::try_take_memory(MutatorState& self, const Request& request) noexcept {
   const fork_gate::Pass no_fork;
   const tally_space space = request.space();
   if (space == TALLY_SPACE_HUMONGOUS) {
@@ -102,7 +102,7 @@ Address Allocator::try_take_memory(Mutator& self, const Request& request) noexce
   return holes_for(self, request).allocate_in(*region, request.bytes);
 }
 
-void Allocator::collect(Mutator& self, tally_collect_kind kind, tally_cause cause,
+void Allocator::collect(MutatorState& self, tally_collect_kind kind, tally_cause cause,
                         const std::function<void()>& then) noexcept {
   std::uint64_t began_ns = heap_.uptime_ns();
   while (!heap_.world.try_stop(self)) began_ns = heap_.uptime_ns();
@@ -126,13 +126,13 @@ void Allocator::resume_world() noexcept {
   heap_.external.run_releases();
 }
 
-void Allocator::note_external_growth(Mutator& self) noexcept {
+void Allocator::note_external_growth(MutatorState& self) noexcept {
   self.recall_buffer();
   self.close_buffer();
   external_grew_.store(true, std::memory_order_relaxed);
 }
 
-void Allocator::collect_if_external_is_due(Mutator& self) noexcept {
+void Allocator::collect_if_external_is_due(MutatorState& self) noexcept {
   external_grew_.store(false, std::memory_order_relaxed);
   for (;;) {
     const tally_collect_kind kind = ask_trigger(report_footprint(self, 0));
@@ -145,14 +145,14 @@ void Allocator::collect_if_external_is_due(Mutator& self) noexcept {
 }
 
 void Allocator::run_collection(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept {
-  for (Mutator& mutator : heap_.world.mutators()) mutator.left_roots.refresh(heap_);
+  for (MutatorState& mutator : heap_.world.mutators()) mutator.left_roots.refresh(heap_);
   // The next nursery is most likely where this one was.
   if (const auto nursery = heap_.spaces.young_regions_range()) heap_.world.set_young_range(*nursery);
   collector_.collect(kind, cause, began_ns);
   young_bytes_.store(0, std::memory_order_relaxed);
 }
 
-tally_trigger_info Allocator::report_footprint(Mutator& self, std::size_t request_bytes) noexcept {
+tally_trigger_info Allocator::report_footprint(MutatorState& self, std::size_t request_bytes) noexcept {
   const std::uint64_t allocated = self.counters.total().bytes;
   const std::uint64_t news = allocated - std::exchange(self.reported_bytes, allocated);
   const std::uint64_t young = young_bytes_.fetch_add(news, std::memory_order_relaxed) + news;
@@ -195,7 +195,7 @@ tally_collect_kind Allocator::ask_trigger(const tally_trigger_info& now) const n
                   decide_for_external(external, now.live_bytes, heap_.books.available(Draw::kOrdinary)));
 }
 
-std::uint64_t Allocator::force_collection_if_due(Mutator& self) noexcept {
+std::uint64_t Allocator::force_collection_if_due(MutatorState& self) noexcept {
   const bool stress = heap_.config.stress_interval != 0;
   if (!stress && own_trigger().function != nullptr) return UINT64_MAX;
   const std::uint64_t this_object = self.counters.total().objects + 1;

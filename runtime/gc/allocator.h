@@ -30,33 +30,33 @@ class Allocator {
   Allocator(HeapState& heap, Collector& collector) noexcept : heap_(heap), collector_(collector) {}
 
   // Null when even a compacting collection leaves no room.
-  [[nodiscard]] Address try_allocate(Mutator& self, const Request& request) noexcept;
+  [[nodiscard]] Address try_allocate(MutatorState& self, const Request& request) noexcept;
   // `then` runs before the other mutators resume.
-  void collect(Mutator& self, tally_collect_kind kind, tally_cause cause,
+  void collect(MutatorState& self, tally_collect_kind kind, tally_cause cause,
                const std::function<void()>& then = {}) noexcept;
   // A compacting collection by a thread that is no mutator, if every mutator has left and `is_allowed` then agrees.
   [[nodiscard]] bool try_collect_unattended(const std::function<bool()>& is_allowed) noexcept;
   [[nodiscard]] bool obeys_pacer() const noexcept;
 
   // Makes this mutator's next allocation ask the trigger, however much room its buffer has.
-  void note_external_growth(Mutator& self) noexcept;
+  void note_external_growth(MutatorState& self) noexcept;
 
   // Under `exclude_collection`.
   void set_trigger(Callback<tally_trigger_fn> trigger) noexcept;
 
  private:
-  [[nodiscard]] Address try_allocate_with_new_memory(Mutator& self, const Request& request) noexcept;
-  [[nodiscard]] Address try_take_memory(Mutator& self, const Request& request) noexcept;
-  [[nodiscard]] Address collect_until_it_fits(Mutator& self, const Request& request, tally_collect_kind kind,
+  [[nodiscard]] Address try_allocate_with_new_memory(MutatorState& self, const Request& request) noexcept;
+  [[nodiscard]] Address try_take_memory(MutatorState& self, const Request& request) noexcept;
+  [[nodiscard]] Address collect_until_it_fits(MutatorState& self, const Request& request, tally_collect_kind kind,
                                               tally_cause cause, std::uint64_t began_ns) noexcept;
-  void collect_if_external_is_due(Mutator& self) noexcept;
+  void collect_if_external_is_due(MutatorState& self) noexcept;
   void resume_world() noexcept;
   void run_collection(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept;
-  [[nodiscard]] tally_trigger_info report_footprint(Mutator& self, std::size_t request_bytes) noexcept;
+  [[nodiscard]] tally_trigger_info report_footprint(MutatorState& self, std::size_t request_bytes) noexcept;
   [[nodiscard]] Callback<tally_trigger_fn> own_trigger() const noexcept;
   [[nodiscard]] tally_collect_kind ask_trigger(const tally_trigger_info& now) const noexcept;
   // Gives how many more allocations may follow this one before the next is due.
-  std::uint64_t force_collection_if_due(Mutator& self) noexcept;
+  std::uint64_t force_collection_if_due(MutatorState& self) noexcept;
 
   HeapState& heap_;
   Collector& collector_;

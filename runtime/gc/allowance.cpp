@@ -25,8 +25,8 @@ Allowance Allowance::find(const Os& os, const GcConfig& config) {
 
   const std::uint64_t physical = os.physical_bytes();
   Allowance tightest{physical, {physical, TALLY_LIMIT_PHYSICAL_MEMORY}, cpus};
-  const auto consider = [&](std::uint64_t share, const MemoryBound& bound) {
-    if (share < tightest.limit_bytes) tightest = {std::max(share, GcConfig::kMinLimitBytes), bound, cpus};
+  const auto consider = [&](std::uint64_t share, const MemoryBound& cause) {
+    if (share < tightest.limit_bytes) tightest = {std::max(share, GcConfig::kMinLimitBytes), cause, cpus};
   };
   if (cgroup.memory.bytes <= physical) consider(share_of_container(cgroup.memory.bytes), cgroup.memory);
   if (const std::uint64_t addresses = os.address_space_limit(); addresses != UINT64_MAX) {

@@ -7,7 +7,7 @@
 
 namespace tally {
 
-inline bool is_young(HeapState& heap, Mutator& self, Address target) noexcept {
+inline bool is_young(HeapState& heap, MutatorState& self, Address target) noexcept {
   if (!target || !tally_impl_may_be_young(&self, target.bits)) return false;
   const ChunkKind kind = chunk_kind(self.impl_chunks, target);
   if (kind == ChunkKind::kRegions) return false;
@@ -19,7 +19,7 @@ inline bool is_young(HeapState& heap, Mutator& self, Address target) noexcept {
 }
 
 // The barrier for `count` slots that were written together.
-inline void remember_range(HeapState& heap, Mutator& self, Address object, tally_word* slots, std::size_t count,
+inline void remember_range(HeapState& heap, MutatorState& self, Address object, tally_word* slots, std::size_t count,
                            bool encoded) noexcept {
   if (!has_flag(object, Header::kOld)) return;
   const auto remember = [&](Edge edge) {

@@ -1,17 +1,13 @@
 #include "gc/conservative.h"
 
 #include "base/check.h"
+#include "base/unchecked.h"
 #include "gc/heap_state.h"
 
 namespace tally {
 namespace {
 
 constexpr AddressRange kNowhere{{1}, 0};
-
-// Stacks have ASan's red zones in them, and a thread that has left may be writing its own. Any value will do.
-[[gnu::no_sanitize("address", "thread")]] std::uint64_t read_any(Address word) {
-  return *word.as<const volatile tally_word>();
-}
 
 void expect_within(const MachineStack& stack) {
   if (stack.top >= stack.low && stack.top <= stack.high) return;
@@ -37,7 +33,7 @@ void ConservativeScan::scan_words(ScannedRange range, void* fake_stack) noexcept
   words_ += count;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
-    const std::uint64_t word = read_any(first + i * kWordBytes);
+    const std::uint64_t word = load_unchecked((first + i * kWordBytes).as());
     if (!sought.contains({word & decoder.address_mask})) [[likely]]
       continue;
     look_at(word, fake_stack);
@@ -62,7 +58,7 @@ void ConservativeScan::scan_stack(const MachineStack& stack) noexcept {
 }
 
 void ConservativeScan::scan_roots() noexcept {
-  for (Mutator& mutator : heap_.world.mutators()) {
+  for (MutatorState& mutator : heap_.world.mutators()) {
     ThreadStacks& thread = mutator.stacks;
     const MachineStack& carrier = thread.carrier->roots.machine;
     check(!carrier.is_scanned() || carrier.top, "a stopped thread has recorded its stack");
@@ -87,7 +83,8 @@ void record_for_leave(ThreadStacks& thread) noexcept {
     expect_within(stack);
     top = stack.top;
     thread.copied_count = std::min(thread.copied.size(), (stack.high - top) / kWordBytes);
-    for (std::size_t i = 0; i < thread.copied_count; ++i) thread.copied[i] = read_any(top + i * kWordBytes);
+    for (std::size_t i = 0; i < thread.copied_count; ++i)
+      thread.copied[i] = load_unchecked((top + i * kWordBytes).as());
   });
   stack.top = top;
 }

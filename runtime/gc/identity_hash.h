@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/bits.h"
 #include "gc/object.h"
 
 namespace tally {
@@ -9,13 +10,7 @@ namespace tally {
 // An object's hash comes from its address until it first moves, and then lies in a word after it.
 
 // A nursery gives out the same addresses again and again, so the region's salt is mixed in. The steps are those of
-// Steele, Lea and Flood's SplitMix64.
-inline std::uint64_t hash_of_place(Address object, std::uint32_t salt) {
-  std::uint64_t bits = object.bits + salt * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
+inline std::uint64_t hash_of_place(Address object, std::uint32_t salt) { return split_mix(object.bits, salt); }
 
 // For a running mutator.
 inline std::uint64_t identity_hash_of(Address object) {

@@ -1,17 +1,14 @@
 #include "gc/left_roots.h"
 
 #include "base/fork_gate.h"
+#include "base/unchecked.h"
 #include "gc/heap_state.h"
 #include "mem/metadata.h"
 
 namespace tally {
 namespace {
 
-// These may touch a frame that has ended, while its thread writes there. Acquire: keeps the loads in their order.
-[[gnu::no_sanitize_address, gnu::no_sanitize_thread, gnu::noinline]] std::uint64_t peek(const void* word) {
-  return __atomic_load_n(static_cast<const tally_word*>(word), __ATOMIC_ACQUIRE);
-}
-
+// May touch a frame that has ended, while its thread writes there.
 [[gnu::no_sanitize_address, gnu::no_sanitize_thread, gnu::noinline]] void replace(tally_word* slot, std::uint64_t from,
                                                                                   std::uint64_t to) {
   __atomic_compare_exchange_n(slot, &from, to, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);  // The safepoint orders it.
@@ -33,7 +30,7 @@ void LeftRoots::save(const tally_root* top) noexcept {
         entries_.reserve(2 * entries_.size() + 8);
       }
       Entry& entry = entries_.emplace_back(Entry{root, root->impl_slot, 0, 0});
-      entry.word = peek(entry.slot());
+      entry.word = load_unchecked(entry.slot());
     }
   });
   if (!saved) clear();
@@ -43,11 +40,11 @@ void LeftRoots::save(const tally_root* top) noexcept {
 // written a variable and spared the records, so a new value must also be one that is safe to trace.
 void LeftRoots::refresh(HeapState& heap) noexcept {
   if (!frames_stand_) return;
-  for (Entry& entry : entries_) entry.latest = peek(entry.slot());
+  for (Entry& entry : entries_) entry.latest = load_unchecked(entry.slot());
   const tally_root* below = nullptr;
   for (auto entry = entries_.rbegin(); frames_stand_ && entry != entries_.rend(); below = entry++->record) {
-    frames_stand_ = peek(&entry->record->impl_below) == Address::of(below).bits &&
-                    peek(&entry->record->impl_slot) == entry->tagged_slot &&
+    frames_stand_ = load_unchecked(&entry->record->impl_below) == Address::of(below).bits &&
+                    load_unchecked(&entry->record->impl_slot) == entry->tagged_slot &&
                     (entry->latest == entry->word || is_safe_to_trace(heap, entry->latest, entry->encoded()));
   }
   if (!frames_stand_) return;

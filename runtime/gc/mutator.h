@@ -18,10 +18,10 @@ namespace tally {
 
 // One thread's share of a heap. It belongs to that thread while the thread is running, and to the collector while the
 // world is stopped. A record outlives its thread: the next one to attach carries on in its regions.
-struct alignas(kCacheLineBytes) Mutator : tally_mutator {
-  Mutator(tally_heap* owner, Metadata& metadata) noexcept : tally_mutator{}, heap(owner), left_roots(metadata) {}
+struct alignas(kCacheLineBytes) MutatorState : tally_mutator {
+  MutatorState(tally_heap* owner, Metadata& metadata) noexcept : tally_mutator{}, heap(owner), left_roots(metadata) {}
 
-  static Mutator& of(tally_mutator* base) { return *static_cast<Mutator*>(base); }
+  static MutatorState& of(tally_mutator* base) { return *static_cast<MutatorState*>(base); }
 
   [[nodiscard]] bool attached() const noexcept { return thread != std::thread::id(); }
 
@@ -103,7 +103,7 @@ struct alignas(kCacheLineBytes) Mutator : tally_mutator {
   std::atomic<bool> left = false;  // Between `tally_leave` and `tally_enter`. Relaxed: a fork reads it as a hint.
   pid_t kernel_id = 0;
   std::thread::id thread;  // Nobody's once detached. Under the world's lock.
-  Mutator* next = nullptr;
+  MutatorState* next = nullptr;
   ThreadStacks stacks;
 
  private:

@@ -28,14 +28,14 @@ void run(const Callback<tally_roots_fn>& callback, tally_visitor& visitor) {
 void visit_roots(HeapState& heap, RootKind kind, tally_visitor& visitor) noexcept {
   switch (kind) {
     case RootKind::kScoped:
-      for (Mutator& mutator : heap.world.mutators()) {
+      for (MutatorState& mutator : heap.world.mutators()) {
         mutator.left_roots.visit(visitor);
         if (mutator.left_roots.empty()) visit_scoped(mutator.impl_roots, visitor);
         visit_scoped(mutator.stacks.own.roots.scoped_roots, visitor);
       }
       break;
     case RootKind::kStackCallback:
-      for (const Mutator& mutator : heap.world.mutators()) run(mutator.stack_roots, visitor);
+      for (const MutatorState& mutator : heap.world.mutators()) run(mutator.stack_roots, visitor);
       break;
     case RootKind::kHandle:
       heap.handles.visit(visitor);

@@ -7,13 +7,13 @@
 namespace tally {
 namespace {
 
-void dispose(const RootSet& set) {
+void dispose_root_set(const RootSet& set) {
   if (set.dispose != nullptr) set.dispose(set.callback.data);
 }
 
 }  // namespace
 
-void Stacks::dispose_all() const noexcept { for_each(false, dispose); }
+void Stacks::dispose_all() const noexcept { for_each(false, dispose_root_set); }
 
 tally_stack* Stacks::try_create(Address owner) noexcept {
   tally_stack* stack = records_.try_create();
@@ -41,7 +41,7 @@ void Stacks::unlist(tally_stack& stack) noexcept {
     const std::scoped_lock lock(mutex_);
     (stack.roots.is_touched.load(std::memory_order_relaxed) ? touched_ : untouched_).remove(stack);
   }
-  dispose(stack.roots);
+  dispose_root_set(stack.roots);
   records_.destroy(stack);
 }
 
@@ -55,7 +55,7 @@ void Stacks::touch(tally_stack& stack) noexcept {
   touched_.push_front(stack);
 }
 
-void Stacks::switch_to(Mutator& self, tally_stack* to, bool jumps) noexcept {
+void Stacks::switch_to(MutatorState& self, tally_stack* to, bool jumps) noexcept {
   ThreadStacks& thread = self.stacks;
   if (to == nullptr) to = &thread.own;
   tally_stack& carrier = jumps ? *to->carrier : *thread.carrier;

@@ -18,7 +18,7 @@ class Stacks final : private WeakClient {
   void destroy(tally_stack& stack) noexcept;
   void touch(tally_stack& stack) noexcept;
   // Does the bookkeeping of a switch, before any jump. Null is the thread's own stack.
-  void switch_to(Mutator& self, tally_stack* to, bool jumps) noexcept;
+  void switch_to(MutatorState& self, tally_stack* to, bool jumps) noexcept;
 
   // The rest is for a stopped world.
 

@@ -19,7 +19,9 @@ class alignas(kCacheLineBytes) Tracer {
   static constexpr std::size_t kStackEntries = 2 * SharedWork::kSliceWords;
 
   // NOLINTNEXTLINE: the stack stays uninitialised, so that its pages cost nothing until they are used.
-  Tracer(HeapState& heap, SharedWork& work) noexcept : census(heap.metadata), heap_(heap), work_(work) {}
+  Tracer(HeapState& heap, SharedWork& work) noexcept : census(heap.metadata), heap_(heap), work_(work) {
+    top = stack_.data();
+  }
 
   [[nodiscard]] Address* bottom() noexcept { return stack_.data(); }
   [[nodiscard]] Address* ceiling() noexcept { return stack_.data() + stack_.size(); }
@@ -55,7 +57,7 @@ class alignas(kCacheLineBytes) Tracer {
 
   Census census;
   Ephemerons::List discovered;  // The objects with a key that it has reached.
-  Address* top = stack_.data();
+  Address* top;
   bool has_company = false;  // Helpers have been called.
   bool concurrent = false;   // Another tracer may be active, so the bitmaps need atomic updates.
 

@@ -10,7 +10,7 @@ namespace {
 
 void note_move(WeakEntry& entry, Address to) { entry.client->moved(entry, std::exchange(entry.object, to)); }
 
-void drop(TwoWayList<WeakEntry>& generation, WeakEntry& entry) {
+void drop_entry(TwoWayList<WeakEntry>& generation, WeakEntry& entry) {
   generation.remove(entry);
   entry.client->died(entry);
 }
@@ -34,11 +34,11 @@ void WeakTable::remove(WeakEntry& entry) noexcept {
 void WeakTable::sweep(const Survivors& survivors) noexcept {
   if (!survivors.young()) {
     old_.for_each([&](WeakEntry& entry) {
-      if (!survivors.has(entry.object)) drop(old_, entry);
+      if (!survivors.has(entry.object)) drop_entry(old_, entry);
     });
   }
   young_.for_each([&](WeakEntry& entry) {
-    if (!survivors.has(entry.object)) return drop(young_, entry);
+    if (!survivors.has(entry.object)) return drop_entry(young_, entry);
     if (const Address now = survivors.follow(entry.object); now != entry.object) note_move(entry, now);
     young_.remove(entry);
     old_.push_front(entry);
@@ -56,7 +56,7 @@ void WeakTable::drop_all(const WeakClient& client) noexcept {
   const std::scoped_lock lock(mutex_);
   for (TwoWayList<WeakEntry>* generation : {&young_, &old_}) {
     generation->for_each([&](WeakEntry& entry) {
-      if (entry.client == &client) drop(*generation, entry);
+      if (entry.client == &client) drop_entry(*generation, entry);
     });
   }
 }

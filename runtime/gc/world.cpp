@@ -16,7 +16,7 @@ World::World(Books& books, Metadata& metadata, ChunkMap& chunk_map, unsigned cpu
       safepoints_(cpus) {}
 
 World::~World() {
-  for (auto* list : {&mutators_, &spare_}) list->drain([&](Mutator& mutator) { metadata_.destroy(mutator); });
+  for (auto* list : {&mutators_, &spare_}) list->drain([&](MutatorState& mutator) { metadata_.destroy(mutator); });
 }
 
 bool World::try_set_decoder(const Decoder& decoder) noexcept {
@@ -30,12 +30,12 @@ bool World::has_had_mutators() noexcept {
   return ever_attached_;
 }
 
-Mutator* World::try_attach(tally_heap* heap) noexcept {
+MutatorState* World::try_attach(tally_heap* heap) noexcept {
   safepoints_.enter();
   const std::scoped_lock lock(lists_);
-  Mutator* self = mutators_.pop_first(SIZE_MAX, [](const Mutator& mutator) { return !mutator.attached(); });
+  MutatorState* self = mutators_.pop_first(SIZE_MAX, [](const MutatorState& mutator) { return !mutator.attached(); });
   if (self == nullptr) {
-    self = spare_.empty() ? metadata_.try_create<Mutator>(heap, metadata_) : spare_.pop_front();
+    self = spare_.empty() ? metadata_.try_create<MutatorState>(heap, metadata_) : spare_.pop_front();
     if (self == nullptr) {
       safepoints_.leave();
       return nullptr;
@@ -56,16 +56,16 @@ Mutator* World::try_attach(tally_heap* heap) noexcept {
   return self;
 }
 
-Mutator* World::mutator_of_this_thread() noexcept {
+MutatorState* World::mutator_of_this_thread() noexcept {
   const std::scoped_lock lock(lists_);
-  for (Mutator& mutator : mutators_) {
+  for (MutatorState& mutator : mutators_) {
     if (mutator.thread == std::this_thread::get_id()) return &mutator;
   }
   return nullptr;
 }
 
 // The stack itself stays known, for the frames of the thread's destructors.
-void World::drop_frames(Mutator& self) noexcept {
+void World::drop_frames(MutatorState& self) noexcept {
   const auto no_collection = exclude_collection();
   MachineStack& stack = self.stacks.own.roots.machine;
   const MachineStack emptied{.low = stack.low, .high = stack.high, .top = self.left ? stack.high : Address{}};
@@ -73,7 +73,7 @@ void World::drop_frames(Mutator& self) noexcept {
   stack = emptied;
 }
 
-void World::detach(Mutator& self) noexcept {
+void World::detach(MutatorState& self) noexcept {
   {
     const auto no_collection = exclude_collection();  // If this thread has left, one may be reading its roots.
     self.drop_roots();
@@ -86,7 +86,7 @@ void World::detach(Mutator& self) noexcept {
   safepoints_.leave();
 }
 
-void World::leave(Mutator& self) noexcept {
+void World::leave(MutatorState& self) noexcept {
   if (self.left) die("tally_leave was called twice with no tally_enter between");
   self.left_roots.save(self.impl_roots);
   self.left.store(true, std::memory_order_relaxed);
@@ -94,7 +94,7 @@ void World::leave(Mutator& self) noexcept {
   safepoints_.leave();
 }
 
-void World::enter(Mutator& self) noexcept {
+void World::enter(MutatorState& self) noexcept {
   if (!self.left) die("tally_enter was called with no tally_leave before it");
   self.left.store(false, std::memory_order_relaxed);
   safepoints_.enter();
@@ -112,7 +112,7 @@ void World::admit_young(Address address) noexcept {
   // Acquire, with the release below: a span of everything means that every mutator's copy has been widened.
   if (AddressRange{young_start_, young_span_.load(std::memory_order_acquire)}.contains(address)) return;
   const std::scoped_lock lock(lists_);
-  for (Mutator& mutator : mutators_) {
+  for (MutatorState& mutator : mutators_) {
     // Relaxed: whatever hands another thread the young object also hands it this.
     std::atomic_ref(mutator.impl_young_span).store(AddressRange::kEverything, std::memory_order_relaxed);
   }
@@ -122,25 +122,25 @@ void World::admit_young(Address address) noexcept {
 void World::set_young_range(AddressRange range) noexcept {
   young_start_ = range.start;
   young_span_.store(range.span, std::memory_order_relaxed);  // Relaxed: the safepoint orders it.
-  for (Mutator& mutator : mutators_) {
+  for (MutatorState& mutator : mutators_) {
     mutator.impl_young_start = range.start.bits;
     mutator.impl_young_span = range.span;
   }
 }
 
-bool World::try_stop(Mutator& self) noexcept {
+bool World::try_stop(MutatorState& self) noexcept {
   if (!try_halt_others(self)) return false;
   retire_mutators();
   return true;
 }
 
-void World::pause(Mutator& self) noexcept {
+void World::pause(MutatorState& self) noexcept {
   while (!try_halt_others(self)) {
   }
-  for (Mutator& mutator : mutators_) mutator.seal();
+  for (MutatorState& mutator : mutators_) mutator.seal();
 }
 
-bool World::try_halt_others(Mutator& self) noexcept {
+bool World::try_halt_others(MutatorState& self) noexcept {
   if (self.left) die("a mutator allocated or collected between tally_leave and tally_enter");
   if (!safepoints_.try_begin_stop()) {
     safepoints_.park_if_stopping();
@@ -148,7 +148,7 @@ bool World::try_halt_others(Mutator& self) noexcept {
   }
   {
     const std::scoped_lock lock(lists_);
-    for (Mutator& mutator : mutators_) {
+    for (MutatorState& mutator : mutators_) {
       if (&mutator != &self) mutator.request_stop();
     }
   }
@@ -167,7 +167,7 @@ bool World::try_stop_as_visitor() noexcept {
 void World::retire_mutators() noexcept {
   const std::scoped_lock lock(lists_);
   allocating_ = 0;
-  mutators_.drain([&](Mutator& mutator) {
+  mutators_.drain([&](MutatorState& mutator) {
     if (mutator.objects.first_hole().end) ++allocating_;
     mutator.retire();
     if (!mutator.attached()) books_.remove_thread(mutator.counters);

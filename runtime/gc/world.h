@@ -22,15 +22,15 @@ class World {
   ~World();
 
   // Null when out of memory.
-  [[nodiscard]] Mutator* try_attach(tally_heap* heap) noexcept;
+  [[nodiscard]] MutatorState* try_attach(tally_heap* heap) noexcept;
   // Null if it is not attached.
-  [[nodiscard]] Mutator* mutator_of_this_thread() noexcept;
+  [[nodiscard]] MutatorState* mutator_of_this_thread() noexcept;
   // For a thread whose frames are gone, though it may have left and a collection be under way.
-  void drop_frames(Mutator& self) noexcept;
-  void detach(Mutator& self) noexcept;
-  void leave(Mutator& self) noexcept;
-  void enter(Mutator& self) noexcept;
-  void poll(Mutator& self) noexcept {
+  void drop_frames(MutatorState& self) noexcept;
+  void detach(MutatorState& self) noexcept;
+  void leave(MutatorState& self) noexcept;
+  void enter(MutatorState& self) noexcept;
+  void poll(MutatorState& self) noexcept {
     if (self.stop_requested()) [[unlikely]]
       park();
   }
@@ -49,7 +49,7 @@ class World {
   // From any thread: sends each mutator's next allocation to the slow path.
   void empty_buffers() noexcept {
     const std::scoped_lock lock(lists_);
-    for (Mutator& mutator : mutators_) mutator.empty_buffer();
+    for (MutatorState& mutator : mutators_) mutator.empty_buffer();
   }
 
   // Keeps collections out, for changes to what they read. Any thread may hold it, but must not wait for a safepoint.
@@ -57,9 +57,9 @@ class World {
 
   // Stops every other mutator and retires all their buffers. If another thread was first, waits for its stop to end
   // and gives false.
-  [[nodiscard]] bool try_stop(Mutator& self) noexcept;
+  [[nodiscard]] bool try_stop(MutatorState& self) noexcept;
   // Stops them only to look at the heap: they keep their buffers.
-  void pause(Mutator& self) noexcept;
+  void pause(MutatorState& self) noexcept;
   void resume() noexcept;
   // A stop by a thread that is no mutator, only if every mutator has left. After `resume` that thread counts as
   // running until `end_visit`.
@@ -73,12 +73,12 @@ class World {
   [[nodiscard]] bool after_fork_in_child() noexcept;
 
   // With the world stopped.
-  [[nodiscard]] const LinkedList<Mutator>& mutators() const noexcept { return mutators_; }
+  [[nodiscard]] const LinkedList<MutatorState>& mutators() const noexcept { return mutators_; }
   // How many of them allocated in the stretch before this stop.
   [[nodiscard]] unsigned allocating_mutators() const noexcept { return allocating_; }
 
  private:
-  [[nodiscard]] bool try_halt_others(Mutator& self) noexcept;
+  [[nodiscard]] bool try_halt_others(MutatorState& self) noexcept;
   void park() noexcept;
   void retire_mutators() noexcept;
 
@@ -88,9 +88,9 @@ class World {
   Decoder decoder_;
   alignas(kCacheLineBytes) Safepoints safepoints_;
   alignas(kCacheLineBytes) Mutex collecting_;
-  Mutex lists_;                   // Only running threads change the lists, so a stopped world reads them without it.
-  LinkedList<Mutator> mutators_;  // Attached, or detached since the last collection.
-  LinkedList<Mutator> spare_;     // Kept, since a reader of the books may still be looking at one.
+  Mutex lists_;  // Only running threads change the lists, so a stopped world reads them without it.
+  LinkedList<MutatorState> mutators_;  // Attached, or detached since the last collection.
+  LinkedList<MutatorState> spare_;     // Kept, since a reader of the books may still be looking at one.
   Address young_start_{};
   std::atomic<std::uintptr_t> young_span_ = AddressRange::kEverything;
   unsigned allocating_ = 0;

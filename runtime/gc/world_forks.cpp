@@ -12,20 +12,20 @@
 namespace tally {
 namespace {
 
-bool is_another_threads(const Mutator& mutator) {
+bool is_another_threads(const MutatorState& mutator) {
   return mutator.attached() && mutator.thread != std::this_thread::get_id();
 }
 
 }  // namespace
 
 void World::divert_to_fork_gate() noexcept {
-  for (Mutator& mutator : mutators_) {
+  for (MutatorState& mutator : mutators_) {
     if (is_another_threads(mutator)) mutator.request_stop();
   }
 }
 
 void World::wait_for_diverted() noexcept {
-  for (const Mutator& mutator : mutators_) {
+  for (const MutatorState& mutator : mutators_) {
     if (is_another_threads(mutator) && !mutator.left) wait_until_asleep_or_busy(mutator.kernel_id);
   }
 }
@@ -33,13 +33,13 @@ void World::wait_for_diverted() noexcept {
 // A stop that begins from now on flags the mutators itself, once it is through the gate.
 void World::after_fork_in_parent() noexcept {
   if (safepoints_.stopping()) return;
-  for (Mutator& mutator : mutators_) mutator.cancel_stop();
+  for (MutatorState& mutator : mutators_) mutator.cancel_stop();
 }
 
 bool World::after_fork_in_child() noexcept {
   safepoints_.forget_threads();
   bool dropped_running = false;
-  for (Mutator& mutator : mutators_) {
+  for (MutatorState& mutator : mutators_) {
     mutator.cancel_stop();
     if (is_another_threads(mutator)) {
       dropped_running |= !mutator.left.exchange(false);

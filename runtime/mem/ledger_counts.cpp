@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::uint64_t kFullRecentBytes = INT32_MAX >> TALLY_IMPL_RECENT_BYTES_SHIFT;
 
-Count count_in(std::uint32_t half) {
+Count count_in_half(std::uint32_t half) {
   return {half >> TALLY_IMPL_RECENT_BYTES_SHIFT, half & ((1U << TALLY_IMPL_RECENT_BYTES_SHIFT) - 1)};
 }
 
@@ -28,8 +28,8 @@ CountSource::Reading LedgerCounts::read() const noexcept {
     const std::int64_t rise =
         bytes_in_growth(std::max(__atomic_load_n(&recent_peak, __ATOMIC_ACQUIRE), tally_impl_recent_growth(word)));
     const auto peak = std::max(static_cast<std::int64_t>(peak_.get()), static_cast<std::int64_t>(base_.get() + rise));
-    return CountSource::Reading{.allocated = allocated_.get() + count_in(word),
-                                .freed = freed_.get() + count_in(word >> TALLY_IMPL_RECENT_FREES_SHIFT),
+    return CountSource::Reading{.allocated = allocated_.get() + count_in_half(word),
+                                .freed = freed_.get() + count_in_half(word >> TALLY_IMPL_RECENT_FREES_SHIFT),
                                 .moved = moved_.get(),
                                 .peak_bytes = static_cast<std::uint64_t>(peak)};
   });

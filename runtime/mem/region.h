@@ -91,8 +91,8 @@ struct alignas(kCacheLineBytes) Region {
 };
 
 // The word at which a row of young objects may end. ASan has it poisoned if the row does.
-[[gnu::no_sanitize("address")]] inline std::uint64_t peek_row(Address at) { return *at.as<tally_word>(); }
-[[gnu::no_sanitize("address")]] inline void end_row(Address at) { *at.as<tally_word>() = 0; }
+[[gnu::no_sanitize_address]] inline std::uint64_t peek_row(Address at) { return *at.as<tally_word>(); }
+[[gnu::no_sanitize_address]] inline void end_row(Address at) { *at.as<tally_word>() = 0; }
 inline bool row_ends_at(Address at) { return peek_row(at) == 0; }
 
 struct RegionChunk {

@@ -22,7 +22,6 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void AnnotateIgnoreReadsEnd
 namespace tally::trace {
 namespace {
 
-constexpr std::size_t kLeastPageBytes = 4096;
 constexpr std::size_t kMostBuildIdBytes = 64;
 
 // TSan does not see how the loader orders its own writes.

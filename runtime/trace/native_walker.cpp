@@ -14,7 +14,6 @@ namespace {
 using Base = UnwindRule::Base;
 
 constexpr unsigned kRuleCacheBits = 12;
-constexpr std::uintptr_t kLeastPageBytes = 4096;
 
 // Reads the stack that a walk is on. All of the thread's own can be read, from the first frame up. The end of a fiber's
 // is unknown, so the kernel is asked about each new page.

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cmath>
 
+#include "base/bits.h"
 #include "mem/metadata.h"
 
 namespace tally::trace {
@@ -29,7 +30,7 @@ bool Probe::join() noexcept {
   {
     const std::scoped_lock lock(station_.mutex);
     session_ = station_.latest;
-    random_ =
+    seed_ =
         (settings().seed != 0 ? settings().seed : session_.began_ns) * 0xD1B54A32D192ED03 + (station_.joined++ << 48);
   }
   told_ = {};
@@ -41,12 +42,9 @@ bool Probe::join() noexcept {
   return true;
 }
 
-// SplitMix64, then the inverse of the exponential distribution.
+// The inverse of the exponential distribution.
 std::uint64_t Probe::next_gap() noexcept {
-  std::uint64_t bits = random_ += 0x9E3779B97F4A7C15;
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-  const double uniform = static_cast<double>(((bits ^ bits >> 31) >> 11) + 1) * 0x1p-53;
+  const double uniform = static_cast<double>((split_mix(seed_, ++gaps_drawn_) >> 11) + 1) * 0x1p-53;
   return static_cast<std::uint64_t>(-std::log(uniform) * static_cast<double>(settings().sample_bytes));
 }
 

@@ -145,7 +145,8 @@ class Probe {
 
   Session session_;
   Told told_;
-  std::uint64_t random_ = 0, tick_ = 0, time_us_ = 0;
+  std::uint64_t seed_ = 0, tick_ = 0, time_us_ = 0;
+  std::uint64_t gaps_drawn_ = 0;
   Countdown others_;
   std::optional<GuestWalker> guest_;
   std::optional<NativeWalker> native_;

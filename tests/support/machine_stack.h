@@ -75,8 +75,8 @@ class MachineStack {
   // The sanitizers' view.
   MachineStack* came_from_ = nullptr;
   const void* low_ = nullptr;
-  std::size_t bytes_ = 0;
-  void* sanitizer_state_ = nullptr;
+  [[maybe_unused]] std::size_t bytes_ = 0;
+  [[maybe_unused]] void* sanitizer_state_ = nullptr;
 };
 
 }  // namespace tally::test

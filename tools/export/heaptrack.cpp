@@ -10,7 +10,6 @@ namespace tally::tool {
 namespace {
 
 constexpr std::uint64_t kPageBytes = 4096;
-constexpr Nanoseconds kMillisecond = 1'000'000;
 // A sample is written as the many blocks that it stands for, so a small trace could ask for an endless file.
 constexpr std::int64_t kMostEstimatedBlocks = 1'000'000'000;
 

@@ -9,7 +9,6 @@
 namespace tally::tool {
 namespace {
 
-constexpr Nanoseconds kMillisecond = 1'000'000;
 constexpr std::size_t kMostTrees = 16;  // Besides those of the peak and the end.
 constexpr std::size_t kMostPlainSnapshots = 100;
 constexpr double kThreshold = 0.01;        // Massif's default.

@@ -13,7 +13,6 @@ namespace {
 constexpr std::uint64_t kNewestVersion = 3;
 constexpr std::uint64_t kFirstVersionWithSizedStrings = 3;
 constexpr std::uint64_t kReleaseWithoutVersionField = 0x10200;  // It wrote version 1.
-constexpr Nanoseconds kMillisecond = 1'000'000;
 constexpr std::uint64_t kNoShape = ~std::uint64_t{0};
 constexpr auto kNoOrigin = static_cast<OriginId>(~0U);
 

@@ -14,6 +14,7 @@
 namespace tally::tool {
 
 using Nanoseconds = std::uint64_t;  // As a moment: since the trace began.
+inline constexpr Nanoseconds kMillisecond = 1'000'000;
 
 // Row zero of each table stands for "none", and a parent's id is less than its child's.
 enum class ModuleId : std::uint32_t { kNone };

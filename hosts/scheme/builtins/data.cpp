@@ -139,7 +139,7 @@ Value list_tail(Machine& /*m*/, Arguments a) {
   return rest;
 }
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kDataPrimitives = std::to_array<Primitive>({
     {"eq?", 2, 2, equivalent<is_eq>},
     {"eqv?", 2, 2, equivalent<is_eqv>},
     {"equal?", 2, 2, equivalent<is_equal>},
@@ -184,6 +184,6 @@ bool is_equal(Value x, Value y) {
   return x == y || ((is_pair(x) || is_object(x)) && !is(x, Type::kSymbol) ? Comparison().equal(x, y) : is_eqv(x, y));
 }
 
-Primitives data_primitives() { return kPrimitives; }
+Primitives data_primitives() { return kDataPrimitives; }
 
 }  // namespace scheme

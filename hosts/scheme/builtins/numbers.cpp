@@ -61,7 +61,7 @@ Value fold(Machine& m, Arguments a) {
 Value negate(Heap& heap, Value x) { return is_fixnum(x) ? exact(-fixnum_of(x)) : heap.flonum(-real_arg(x)); }
 
 template <class Order>
-Value compare(Machine& /*m*/, Arguments a) {
+Value compare_numbers(Machine& /*m*/, Arguments a) {
   return chain(a, comparable, Order{});
 }
 
@@ -168,16 +168,16 @@ Value string_to_number(Machine& m, Arguments a) {
   return number ? to_value(m.heap, &*number) : kFalse;
 }
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kNumberPrimitives = std::to_array<Primitive>({
     {"+", 0, kVariadic, RETURNING(a.empty() ? fixnum(0) : fold<combine<std::plus<>>>(m, a))},
     {"*", 0, kVariadic, RETURNING(a.empty() ? fixnum(1) : fold<combine<std::multiplies<>>>(m, a))},
     {"-", 1, kVariadic, RETURNING(a.size() == 1 ? negate(m.heap, a[0]) : fold<combine<std::minus<>>>(m, a))},
     {"/", 1, kVariadic, RETURNING(a.size() == 1 ? divide(m.heap, fixnum(1), a[0]) : fold<divide>(m, a))},
-    {"=", 1, kVariadic, compare<std::equal_to<>>},
-    {"<", 1, kVariadic, compare<std::less<>>},
-    {">", 1, kVariadic, compare<std::greater<>>},
-    {"<=", 1, kVariadic, compare<std::less_equal<>>},
-    {">=", 1, kVariadic, compare<std::greater_equal<>>},
+    {"=", 1, kVariadic, compare_numbers<std::equal_to<>>},
+    {"<", 1, kVariadic, compare_numbers<std::less<>>},
+    {">", 1, kVariadic, compare_numbers<std::greater<>>},
+    {"<=", 1, kVariadic, compare_numbers<std::less_equal<>>},
+    {">=", 1, kVariadic, compare_numbers<std::greater_equal<>>},
     {"min", 1, kVariadic, fold<extreme<std::less<>>>},
     {"max", 1, kVariadic, fold<extreme<std::greater<>>>},
     {"abs", 1, 1, RETURNING(std::signbit(real_arg(a[0])) ? negate(m.heap, a[0]) : a[0])},
@@ -217,6 +217,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 }  // namespace
 
-Primitives number_primitives() { return kPrimitives; }
+Primitives number_primitives() { return kNumberPrimitives; }
 
 }  // namespace scheme

@@ -181,7 +181,7 @@ Value flush_output_port(Machine& m, Arguments a) {
   return kUnspecified;
 }
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kPortPrimitives = std::to_array<Primitive>({
     {"%current-port", 1, 1, RETURNING(current_port(m, count_arg(a[0])))},
     {"%set-current-port!", 2, 2, set_current_port},
     {"%port-has?", 2, 2, RETURNING(boolean((any_port(a[0]).flags & fixnum_of(a[1])) == fixnum_of(a[1])))},
@@ -224,6 +224,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 bool flush_all_ports() { return std::fflush(nullptr) == 0 && !closing_has_failed; }
 
-Primitives port_primitives() { return kPrimitives; }
+Primitives port_primitives() { return kPortPrimitives; }
 
 }  // namespace scheme

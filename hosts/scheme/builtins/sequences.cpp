@@ -119,7 +119,7 @@ using V = Operations<Vectors>;
 using S = Operations<Strings>;
 using B = Operations<Bytevectors>;
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kSequencePrimitives = std::to_array<Primitive>({
     {
         "make-vector", 1, 2,
         RETURNING(m.heap.filled(Type::kVector, count_arg(a[0]), a.size() > 1 ? a[1] : fixnum(0)))  // namespace
@@ -161,6 +161,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 }  // namespace
 
-Primitives sequence_primitives() { return kPrimitives; }
+Primitives sequence_primitives() { return kSequencePrimitives; }
 
 }  // namespace scheme

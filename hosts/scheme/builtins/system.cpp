@@ -88,7 +88,7 @@ Value delete_file(Machine& /*m*/, Arguments a) {
   return kUnspecified;
 }
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kSystemPrimitives = std::to_array<Primitive>({
     {"values", 0, kVariadic, RETURNING(a.size() == 1 ? a[0] : m.heap.object(Type::kValues, a))},
     {"%case-lambda", 0, kVariadic, RETURNING(m.heap.object(Type::kCaseLambda, a))},
     {"%apply", 2, 2, nullptr},  // These two exist only as instructions, in tail position.
@@ -120,7 +120,7 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 }  // namespace
 
-Primitives system_primitives() { return kPrimitives; }
+Primitives system_primitives() { return kSystemPrimitives; }
 
 void report_error(const Machine& machine, Location where, std::string_view message) {
   std::string line = where.in_program() ? machine.files[where.file] + ":" + std::to_string(where.line) : "tally-scheme";

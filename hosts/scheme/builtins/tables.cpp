@@ -192,7 +192,7 @@ Value needs_two_arguments(Machine& m, Arguments a) {
   return boolean(is(a[0], Type::kClosure) && code_of(a[0])->required == 2);
 }
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kTablePrimitives = std::to_array<Primitive>({
     {"hash", 1, 2, bounded<hash_equal>},
     {"string-hash", 1, 2, bounded<hash_string>},
     {"hash-by-identity", 1, 2, bounded<hash_lasting>},
@@ -214,6 +214,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 }  // namespace
 
-Primitives table_primitives() { return kPrimitives; }
+Primitives table_primitives() { return kTablePrimitives; }
 
 }  // namespace scheme

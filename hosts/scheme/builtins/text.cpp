@@ -95,7 +95,7 @@ Value utf8_to_string(Machine& m, Arguments a) {
     prefix ">=?", 1, kVariadic, compare<key, std::greater_equal<>>                                                    \
   }
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kTextPrimitives = std::to_array<Primitive>({
     SCHEME_ORDERINGS("char", char_arg),
     SCHEME_ORDERINGS("char-ci", folded_char_arg),
     SCHEME_ORDERINGS("string", string_arg),
@@ -124,6 +124,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 }  // namespace
 
-Primitives text_primitives() { return kPrimitives; }
+Primitives text_primitives() { return kTextPrimitives; }
 
 }  // namespace scheme

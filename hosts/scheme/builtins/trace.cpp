@@ -64,7 +64,7 @@ Value access(Machine& m, Arguments a) {
   return kUnspecified;
 }
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kTracePrimitives = std::to_array<Primitive>({
     {"trace-start", 1, kVariadic, start},
     {"trace-flush", 0, 0, RETURNING(done(tally_trace_flush(heap_of(m))))},
     {"trace-stop", 0, 0, stop},
@@ -78,6 +78,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 }  // namespace
 
-Primitives trace_primitives() { return kPrimitives; }
+Primitives trace_primitives() { return kTracePrimitives; }
 
 }  // namespace scheme

@@ -20,7 +20,7 @@ Value guardian_add(Machine& m, Arguments a) {
   return kUnspecified;
 }
 
-constexpr auto kPrimitives = std::to_array<Primitive>({
+constexpr auto kWeakPrimitives = std::to_array<Primitive>({
     {"make-ephemeron", 2, 2, RETURNING(make_ephemeron(m.heap, Type::kEphemeron, a[0], a[1]))},
     {"ephemeron?", 1, 1, RETURNING(boolean(is(a[0], Type::kEphemeron)))},
     {"ephemeron-broken?", 1, 1, RETURNING(boolean(is_broken(ephemeron_arg(a[0]))))},
@@ -36,6 +36,6 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
 
 }  // namespace
 
-Primitives weak_primitives() { return kPrimitives; }
+Primitives weak_primitives() { return kWeakPrimitives; }
 
 }  // namespace scheme

@@ -11,12 +11,12 @@
 namespace scheme {
 namespace {
 
-constexpr std::size_t kLeastCapacity = 64, kMostCapacity = std::size_t{1} << 31;
+constexpr std::size_t kLeastSymbolSlots = 64, kMostSymbolSlots = std::size_t{1} << 31;
 
 }  // namespace
 
 SymbolTable::SymbolTable(Heap& heap) : heap_(heap), entries_(heap.tables()), chains_(heap.tables()) {
-  resize(kLeastCapacity);
+  resize(kLeastSymbolSlots);
   if (tally_weak_roots_add(tally_heap_of(heap.mutator()), drop_dead, this) != TALLY_OK) fail_out_of_memory();
 }
 
@@ -66,12 +66,12 @@ void SymbolTable::make_room() {
 }
 
 void SymbolTable::shrink() {
-  const std::size_t enough = std::max(std::bit_ceil(2 * entries_.size()), kLeastCapacity);
+  const std::size_t enough = std::max(std::bit_ceil(2 * entries_.size()), kLeastSymbolSlots);
   if (enough <= chains_.size() / 4) resize(enough);
 }
 
 void SymbolTable::resize(std::size_t capacity) {
-  if (capacity > kMostCapacity) throw std::bad_alloc();
+  if (capacity > kMostSymbolSlots) throw std::bad_alloc();
   decltype(chains_) chains(capacity, heap_.tables());
   decltype(entries_) entries(heap_.tables());
   entries.reserve(capacity);
