@@ -2,3 +2,4 @@ tally_add_test(gc_test SOURCES barrier_test.cpp corners_test.cpp events_test.cpp
                                verify_test.cpp)
 file(GLOB fuzzer_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 tally_add_test(fuzz_test SOURCES fuzz_test.cpp ${fuzzer_sources})
+target_compile_options(fuzz_test PRIVATE -O1)  # It runs for longer than it takes to compile.

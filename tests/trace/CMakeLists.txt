@@ -1,7 +1,8 @@
 tally_add_test(trace_test
   SOURCES recording.cpp blocks_test.cpp format_test.cpp pipeline_test.cpp sampling_test.cpp stacks_test.cpp
   LIBRARIES tally_trace_reader ${CMAKE_DL_LIBS})
-target_compile_options(trace_test PRIVATE -fno-omit-frame-pointer -Wno-missing-field-initializers)
+# The tests count frames, so helpers must be inlined.
+target_compile_options(trace_test PRIVATE -O1 -fno-omit-frame-pointer -Wno-missing-field-initializers)
 
 # Two libraries of one size whose frames differ, so that each is loaded where the other was. They keep no frame pointer.
 foreach(words 5 9)
