@@ -77,7 +77,10 @@ template <SlotVisitor Visitor>
 class CallbackVisitor : public tally_visitor {
  public:
   CallbackVisitor(const Decoder& decoder, Visitor& visitor, bool is_young) noexcept
-      : tally_visitor{&forward, is_young}, decoder_(decoder), visitor_(visitor) {}
+      : tally_visitor(), decoder_(decoder), visitor_(visitor) {
+    visit = &forward;
+    young = is_young;
+  }
 
  private:
   static void forward(tally_visitor* base, tally_word* slots, std::size_t count, bool encoded) noexcept {
