@@ -30,6 +30,7 @@ void add_option(CLI::App& parser, const Option& option) {
   CLI::Option* added = nullptr;
   if (option.is_positional()) {
     added = parser.add_option(option.names, CLI::callback_t{}, option.help)->each(set);
+    if (option.takes_many) added->expected(1, -1)->allow_extra_args();
   } else if (option.value.empty()) {
     added = parser.add_flag_callback(
         option.names, [set] { set(""); }, option.help);

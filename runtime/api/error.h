@@ -2,6 +2,7 @@
 
 #include <tally/base.h>
 
+#include <cstring>
 #include <exception>
 #include <new>
 #include <utility>
@@ -22,6 +23,21 @@ tally_status guarded(Action&& action) noexcept {
   } catch (const std::exception& error) {  // Such as a thread or lock that the OS would not give.
     return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: %s", error.what());
   }
+}
+
+// A copy of what `make_text` gives, for the caller to `free`. Null, with the last error set, on failure.
+char* malloced(const auto& make_text) noexcept {
+  char* text = nullptr;
+  guarded([&] {
+    text = strdup(make_text().c_str());
+    if (text == nullptr) throw std::bad_alloc();
+    return TALLY_OK;
+  });
+  return text;
+}
+
+inline tally_status fail_for_want_of_a_timer() noexcept {
+  return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the timer thread could not be started");
 }
 
 }  // namespace tally

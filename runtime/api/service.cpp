@@ -7,16 +7,13 @@
 
 #include "api/error.h"
 #include "stats/change.h"
+#include "stats/graph/render.h"
 
 namespace tally {
 namespace {
 
 constexpr std::uint64_t kThresholdPeriodNs = 10'000'000;
 constexpr std::uint64_t kDefaultMetricsPeriodNs = 1'000'000'000;
-
-tally_status fail_for_want_of_a_timer() {
-  return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the timer thread could not be started");
-}
 
 // Leaves out the types that have served only as labels.
 std::vector<tally_type_stats> collected_types(const TypeTable& table, const std::vector<tally_label_stats>& labels) {
@@ -37,6 +34,7 @@ tally_status Service::start(const ReportConfig& config) {
   std::string problem = reporter_.open(config);
   if (problem.empty() && reporter_.wants_metrics()) problem = reporter_.write_first_metrics(figures());
   if (!problem.empty()) return fail(TALLY_ERROR_IO, "%s", problem.c_str());
+  if (const tally_status status = graphs_.start(config.graph); status != TALLY_OK) return status;
 
   repeats_report_ = config.interval_ns != 0;
   if (!repeats_report_ && !reporter_.wants_metrics()) return TALLY_OK;
@@ -47,17 +45,20 @@ tally_status Service::start(const ReportConfig& config) {
 void Service::stop() noexcept {
   report_task_.retire();
   threshold_task_.retire();
+  graphs_.stop();
 }
 
 void Service::finish() noexcept {
   stop();
   if (getpid() != creator_ || has_finished_.exchange(true)) return;
+  graphs_.finish();
   reporter_.write_report([&] { return report(); });
   reporter_.write_metrics([&] { return figures(); });
 }
 
 void Service::after_fork_in_child() noexcept {
   reporter_.close();
+  graphs_.after_fork_in_child();
   const MutatorState* self = heap_.world.mutator_of_this_thread();
   threads_.after_fork_in_child(self != nullptr ? &self->counters : nullptr);
 }
@@ -76,6 +77,7 @@ bool Service::write_periodic_reports() noexcept {
 
 void Service::record(const tally_gc_event& event) noexcept {
   collections_.record(event);
+  graphs_.record(event);
   if (reporter_.logs_collections()) reporter_.log(event);
 }
 
@@ -106,9 +108,9 @@ std::vector<tally_label_stats> Service::labels() const {
   return labels;
 }
 
-Report Service::figures(const tally_stats& since) const {
+Report Service::figures_between(const tally_stats& since, const tally_stats& now) const {
   Report report;
-  report.stats = snapshot();
+  report.stats = now;
   report.limit = heap_.limit_info();
   report.process = process(report.stats);
   const tally_stats_change change = change_between(since, report.stats);
@@ -128,7 +130,10 @@ Report Service::figures(const tally_stats& since) const {
 }
 
 Report Service::report(const tally_stats& since) const {
-  Report report = figures(since);
+  GraphService::SharedReading graph = graphs_.read_for_report(has_finished_.load());
+  // One snapshot serves the table and the tree, so that they agree.
+  Report report = figures_between(since, graph && !graph->is_at_teardown ? graph->stats : snapshot());
+  report.graph = std::move(graph);
   report.threads = threads_.read_all();
   return report;
 }

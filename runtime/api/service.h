@@ -6,6 +6,7 @@
 #include <atomic>
 #include <vector>
 
+#include "api/graph_service.h"
 #include "base/timer.h"
 #include "gc/heap_state.h"
 #include "stats/collection_stats.h"
@@ -38,8 +39,8 @@ class Service {
   [[nodiscard]] tally_process_stats process(const tally_stats& stats) const noexcept;
   [[nodiscard]] std::vector<tally_label_stats> labels() const;
   // Its rates are for the time after `since`. Prometheus text has no use for the threads, so they are left out.
-  [[nodiscard]] Report figures(const tally_stats& since = {}) const;
-  // The figures with the threads.
+  [[nodiscard]] Report figures(const tally_stats& since = {}) const { return figures_between(since, snapshot()); }
+  // The figures with the threads, and with the graph if a flag asks for it.
   [[nodiscard]] Report report(const tally_stats& since = {}) const;
 
   // Null, with the last error set, on failure.
@@ -52,8 +53,11 @@ class Service {
   [[nodiscard]] ThreadTable& threads() noexcept { return threads_; }
   [[nodiscard]] const ThreadTable& threads() const noexcept { return threads_; }
   [[nodiscard]] Gauges& gauges() noexcept { return gauges_; }
+  [[nodiscard]] GraphService& graphs() noexcept { return graphs_; }
+  [[nodiscard]] const GraphService& graphs() const noexcept { return graphs_; }
 
  private:
+  [[nodiscard]] Report figures_between(const tally_stats& since, const tally_stats& now) const;
   bool write_periodic_reports() noexcept;
 
   HeapState& heap_;
@@ -61,6 +65,7 @@ class Service {
   ThreadTable threads_{heap_.books, heap_.metadata};
   Gauges gauges_{heap_.metadata};
   Thresholds thresholds_{heap_.metadata};
+  GraphService graphs_{heap_, *this};
   Reporter reporter_;
   bool repeats_report_ = false;
   tally_stats last_reported_{};  // The timer thread's.

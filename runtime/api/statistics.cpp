@@ -3,8 +3,6 @@
 #include <tally/monitor.h>
 #include <tally/stats.h>
 
-#include <cstring>
-
 #include "api/error.h"
 #include "api/heap.h"
 #include "stats/change.h"
@@ -24,16 +22,6 @@ std::size_t copy_list_out(const auto& make_list, Entry* theirs, std::size_t room
     copy_out(ours[index], reinterpret_cast<Entry*>(reinterpret_cast<std::byte*>(theirs) + index * size), size);
   }
   return ours.size();
-}
-
-char* malloced(const auto& make_text) noexcept {
-  char* text = nullptr;
-  guarded([&] {
-    text = strdup(make_text().c_str());
-    if (text == nullptr) throw std::bad_alloc();
-    return TALLY_OK;
-  });
-  return text;
 }
 
 }  // namespace

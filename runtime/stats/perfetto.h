@@ -18,6 +18,33 @@ class PerfettoWriter {
  public:
   enum class Track : std::uint64_t { kNone };
 
+  // Field numbers, by message.
+  enum : protozero::pbf_tag_type { kTracePacket = 1 };
+  enum : protozero::pbf_tag_type {
+    kPacketTimestamp = 8,
+    kPacketSequenceId = 10,
+    kPacketTrackEvent = 11,
+    kPacketSequenceFlags = 13,
+    kPacketTrackDescriptor = 60,
+  };
+  enum : protozero::pbf_tag_type {
+    kTrackUuid = 1,
+    kTrackName = 2,
+    kTrackProcess = 3,
+    kTrackParent = 5,
+    kTrackCounter = 8,
+  };
+  enum : protozero::pbf_tag_type { kProcessPid = 1, kProcessName = 6 };
+  enum : protozero::pbf_tag_type { kCounterUnit = 3 };
+  enum : protozero::pbf_tag_type {
+    kEventAnnotation = 4,
+    kEventType = 9,
+    kEventTrack = 11,
+    kEventName = 23,
+    kEventCounterValue = 30,
+  };
+  enum : protozero::pbf_tag_type { kAnnotationUnsigned = 3, kAnnotationName = 10 };
+
   struct Argument {
     std::string_view name;
     std::uint64_t value;
@@ -65,6 +92,13 @@ class PerfettoWriter {
     event(track, time, kTypeSliceEnd, [](Message&) {});
   }
 
+  void add_collection(Track track, std::uint64_t start, std::uint64_t end, bool is_full, std::string_view cause,
+                      std::uint64_t freed_bytes, std::uint64_t moved_bytes) {
+    begin_slice(track, start, std::string(is_full ? "full (" : "young (").append(cause) += ')',
+                {{"freed_bytes", freed_bytes}, {"moved_bytes", moved_bytes}});
+    end_slice(track, end);
+  }
+
   // Any other kind of packet: `fill` adds its fields to the `TracePacket`.
   void packet_at(std::uint64_t time, const std::invocable<protozero::pbf_writer&> auto& fill) {
     packet([&](Message& packet) {
@@ -75,33 +109,6 @@ class PerfettoWriter {
 
  private:
   using Message = protozero::pbf_writer;
-
-  // Field numbers, by message.
-  enum : protozero::pbf_tag_type { kTracePacket = 1 };
-  enum : protozero::pbf_tag_type {
-    kPacketTimestamp = 8,
-    kPacketSequenceId = 10,
-    kPacketTrackEvent = 11,
-    kPacketSequenceFlags = 13,
-    kPacketTrackDescriptor = 60,
-  };
-  enum : protozero::pbf_tag_type {
-    kTrackUuid = 1,
-    kTrackName = 2,
-    kTrackProcess = 3,
-    kTrackParent = 5,
-    kTrackCounter = 8,
-  };
-  enum : protozero::pbf_tag_type { kProcessPid = 1, kProcessName = 6 };
-  enum : protozero::pbf_tag_type { kCounterUnit = 3 };
-  enum : protozero::pbf_tag_type {
-    kEventAnnotation = 4,
-    kEventType = 9,
-    kEventTrack = 11,
-    kEventName = 23,
-    kEventCounterValue = 30,
-  };
-  enum : protozero::pbf_tag_type { kAnnotationUnsigned = 3, kAnnotationName = 10 };
 
   enum EventType : std::int32_t { kTypeSliceBegin = 1, kTypeSliceEnd = 2, kTypeCounter = 4 };
   static constexpr std::int32_t kUnitBytes = 3;

@@ -6,12 +6,16 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "mem/space_kinds.h"
 
 namespace tally {
+namespace graph {
+struct Reading;
+}
 
 struct GaugeReading {
   const char* name;
@@ -37,6 +41,7 @@ struct Report {
   std::vector<tally_thread_stats> threads;  // Likewise.
   std::vector<GaugeReading> gauges;
   tally_process_stats process{};
+  std::shared_ptr<const graph::Reading> graph;  // Under --mem-stats-graph.
 };
 
 // Each ends with a newline. JSON is one line.

@@ -1,3 +1,4 @@
+#include "stats/graph/render.h"
 #include "stats/json_text.h"
 #include "stats/metrics.h"
 #include "stats/report.h"
@@ -80,6 +81,7 @@ std::string render_json(const Report& report) {
     json.key("gc").object([&] { put_gc(json, report); });
     put_lists(json, report);
     put_object(json, "process", metrics::kProcess, report.process);
+    if (report.graph) json.key("graph").object([&] { put_reading(json, *report.graph); });
   });
   line += '\n';
   return line;

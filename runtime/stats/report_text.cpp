@@ -6,6 +6,7 @@
 #include <span>
 
 #include "mem/count.h"
+#include "stats/graph/render.h"
 #include "stats/report.h"
 #include "stats/text.h"
 
@@ -259,7 +260,7 @@ std::string types_section(const Report& report) {
 std::string render_text(const Report& report) {
   return title(report.stats) + spaces_section(report.stats) + '\n' + budget_section(report) + rates_section(report) +
          collections_section(report) + threads_section(report) + gauges_section(report) + timings_section(report) +
-         types_section(report);
+         types_section(report) + (report.graph ? '\n' + render_text(*report.graph) : "");
 }
 
 }  // namespace tally

@@ -10,12 +10,13 @@
 #include "stats/text.h"
 
 namespace tally {
-namespace {
 
-void warn(std::string_view line) {
+void warn_on_stderr(std::string_view line) {
   OutputFile standard_error(OutputFile::Mode::kAppend);
   if (!standard_error.open("")) static_cast<void>(standard_error.write(line));  // There is nowhere else to turn.
 }
+
+namespace {
 
 bool is_lack_of_room(std::error_code error) {
   return error.value() == ENOSPC || error.value() == EDQUOT || error.value() == EFBIG;
@@ -38,9 +39,9 @@ std::string Reporter::Output::describe(std::error_code error) const {
 void Reporter::Output::warn_once(std::error_code error) noexcept {
   if (!error || std::exchange(has_warned_, true)) return;
   try {
-    warn(fmt::format("tally: {}\n", describe(error)));
+    warn_on_stderr(fmt::format("tally: {}\n", describe(error)));
   } catch (const std::bad_alloc&) {
-    warn("tally: out of memory, so some output is missing\n");
+    warn_on_stderr("tally: out of memory, so some output is missing\n");
   }
 }
 

@@ -36,6 +36,9 @@ struct ReportConfig {
   GraphConfig graph;
 };
 
+// Allocates nothing, and raises no signal.
+void warn_on_stderr(std::string_view line);
+
 // Writes what the flags asked for. Output that cannot be written is dropped, with one warning on stderr.
 // The log, the report and the metrics may be written at the same time, each by one thread at a time.
 class Reporter {

@@ -19,6 +19,7 @@ struct Option {
   std::function<void(const std::string&)> set;  // Called for each occurrence. May throw through `wrong_usage`.
   bool is_required = false;
   std::string group = {};
+  bool takes_many = false;  // For a positional argument.
 
   [[nodiscard]] bool is_positional() const { return !names.starts_with('-'); }
 };

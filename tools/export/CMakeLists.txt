@@ -2,7 +2,6 @@
 
 find_file(TALLY_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "Chart.js 3, as one file that begins with its licence notice")
-find_path(TALLY_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 function(read_asset variable path)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")

@@ -37,10 +37,8 @@ class PerfettoExport final : public Listener {
     // Starts are rounded down to microseconds, and an overlap would read as one slice inside another.
     const Nanoseconds start = std::max(collection.start, collection_end_);
     collection_end_ = std::max(start, collection.end);
-    writer().begin_slice(collections_, start,
-                         fmt::format("{} ({})", collection.is_full ? "full" : "young", plain(collection.cause)),
-                         {{"freed_bytes", collection.freed_bytes}, {"moved_bytes", collection.moved_bytes}});
-    writer().end_slice(collections_, collection_end_);
+    writer().add_collection(collections_, start, collection_end_, collection.is_full, plain(collection.cause),
+                            collection.freed_bytes, collection.moved_bytes);
   }
 
   void on_step(const Step& step) override {

@@ -1,0 +1,136 @@
+#include "api/graph_service.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <tuple>
+
+#include "api/error.h"
+#include "api/service.h"
+#include "stats/graph/builder.h"
+#include "stats/graph/dump_file.h"
+#include "stats/graph/space_nodes.h"
+
+namespace tally {
+
+GraphService::~GraphService() {
+  stop();
+  if (file_ != nullptr) heap_.metadata.destroy(*file_);
+}
+
+tally_status GraphService::start(const GraphConfig& config) {
+  report_detail_ = config.report_detail;
+  dump_detail_ = config.dump_detail;
+  if (!config.dump.enabled) return TALLY_OK;
+  file_ = heap_.metadata.try_create<graph::DumpFile>();
+  if (file_ == nullptr) throw std::bad_alloc();
+  const std::error_code error = file_->open(config.dump.path, heap_.uptime_ns());
+  if (error == std::errc::operation_would_block) {
+    // A second heap, or a program that inherited TALLY_OPTIONS, has the same flags and must still run.
+    warn_on_stderr(
+        fmt::format("tally: --mem-dump: another heap is writing {} (%p is the process id), so this one is not\n",
+                    graph::quoted(file_->path())));
+    heap_.metadata.destroy(*std::exchange(file_, nullptr));
+    return TALLY_OK;
+  }
+  if (error) {
+    return fail(TALLY_ERROR_IO, "--mem-dump: cannot write '%.300s': %s", file_->path().c_str(),
+                error.message().c_str());
+  }
+  add_snapshot(dump_detail_, true);
+  return task_.try_start(heap_.os, config.dump_interval_ns) ? TALLY_OK : fail_for_want_of_a_timer();
+}
+
+void GraphService::finish() noexcept {
+  if (file_ == nullptr) return;
+  add_snapshot(dump_detail_, false);
+  file_->finish(service_.snapshot(), heap_.os.resident_bytes());
+}
+
+void GraphService::after_fork_in_child() noexcept {
+  if (file_ != nullptr) heap_.metadata.destroy(*std::exchange(file_, nullptr));
+}
+
+void GraphService::record(const tally_gc_event& event) noexcept {
+  if (event.event == TALLY_EVENT_COLLECTION_END && has_dump()) file_->add_collection(event);
+}
+
+graph::Reading GraphService::read(tally_detail detail) const {
+  tally_stats stats;
+  std::vector<graph::KeptOfType> types;
+  std::vector<tally_label_stats> labels;
+  if (detail == TALLY_DETAIL_DETAILED) labels = service_.labels();
+  if (detail == TALLY_DETAIL_BACKGROUND) {
+    stats = service_.snapshot();  // This level takes no lock that a mutator or a collection could wait for.
+  } else {
+    heap_.types.read_kept(
+        [&](const char* name, const CollectedCounts& kept) {
+          types.push_back({name, kept});
+        },
+        [&] { stats = service_.snapshot(); });
+  }
+  graph::Builder builder(detail, stats, graph::space_nodes(detail, stats, types, labels),
+                         [this] { return service_.snapshot(); });
+  providers_.run(builder);
+  return {graph::Graph(std::move(builder).finish()), detail, stats};
+}
+
+GraphService::SharedReading GraphService::read_for_report(bool is_last) const {
+  if (!report_detail_) return nullptr;
+  if (is_last) {
+    const std::scoped_lock lock(teardown_mutex_);
+    if (at_teardown_ != nullptr) return at_teardown_;
+  }
+  return std::make_shared<const graph::Reading>(read(*report_detail_));
+}
+
+tally_provider* GraphService::try_add_provider(const tally_provider& wanted) noexcept {
+  tally_provider* provider = nullptr;
+  {
+    const auto no_collection = heap_.world.exclude_collection();
+    provider = heap_.metadata.try_create<tally_provider>(wanted);
+  }
+  if (provider == nullptr) {
+    fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another provider");
+    return nullptr;
+  }
+  providers_.add(*provider);
+  return provider;
+}
+
+std::error_code GraphService::add_snapshot(tally_detail detail, bool goes_on) noexcept {
+  if (!has_dump()) return {};
+  std::error_code error = std::make_error_code(std::errc::not_enough_memory);
+  if (!try_grow([&] { error = file_->add_snapshot(read(detail), heap_.os.resident_bytes(), goes_on); })) {
+    file_->note_loss(error);
+  }
+  return error;
+}
+
+bool GraphService::tick() noexcept {
+  if (is_torn_down_.load()) return false;
+  add_snapshot(dump_detail_, true);
+  return true;
+}
+
+tally_status GraphService::dump(tally_detail detail) noexcept {
+  const std::error_code error = add_snapshot(detail, true);
+  if (!error) return TALLY_OK;
+  return fail(error == std::errc::not_enough_memory ? TALLY_ERROR_OUT_OF_MEMORY : TALLY_ERROR_IO,
+              "--mem-dump: cannot write '%.300s': %s", file_->path().c_str(), strerrordesc_np(error.value()));
+}
+
+// If memory is short now, the end takes the graphs after all.
+void GraphService::note_teardown() noexcept {
+  if (is_torn_down_.exchange(true)) return;
+  add_snapshot(dump_detail_, false);
+  if (!report_detail_) return;
+  std::ignore = try_grow([&] {
+    auto reading = std::make_shared<graph::Reading>(read(*report_detail_));
+    reading->is_at_teardown = true;
+    const std::scoped_lock lock(teardown_mutex_);
+    at_teardown_ = std::move(reading);
+  });
+}
+
+}  // namespace tally
