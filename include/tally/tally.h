@@ -26,6 +26,7 @@
 #include <tally/options.h>
 #include <tally/pool.h>
 #include <tally/roots.h>
+#include <tally/snapshot.h>
 #include <tally/stack.h>
 #include <tally/stats.h>
 #include <tally/store.h>

@@ -35,6 +35,7 @@ tally_status create_heap(const tally_options& options, Os& os, tally_heap** heap
     if (const tally_status status = created->service.start(options.reports); status != TALLY_OK) return status;
     if (const tally_status status = tracing::start_from_flags(*created, options.trace); status != TALLY_OK)
       return status;
+    if (const tally_status status = created->snapshots.open(options.snapshot_path); status != TALLY_OK) return status;
     if (!process::try_add_heap(*created)) {
       return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the process has no room for an exit or fork handler");
     }
@@ -65,6 +66,7 @@ void tally_heap_destroy(tally_heap* heap) {
   tally::process::remove_heap(*heap);
   heap->recorder.finish();
   heap->service.finish();
+  heap->snapshots.write_at_destroy();
   tally::FreeHeap()(heap);
 }
 

@@ -11,6 +11,7 @@
 #include "api/out_of_memory.h"
 #include "api/pools.h"
 #include "api/service.h"
+#include "api/snapshots.h"
 #include "base/os.h"
 #include "gc/allocator.h"
 #include "gc/code_references.h"
@@ -48,6 +49,7 @@ struct tally_heap {
   tally::NonHeapSpaces non_heap{state};
   tally::CodeReferences code_references{state};
   tally::Service service{state};
+  tally::Snapshots snapshots{*this, state};
   tally::OomHandler oom_handler;
   // Under stress, vacated memory has to keep its poison.
   tally::IdleTrimmer idle{*this, state.books, state.config.idle_period_ns != 0 && state.config.stress_interval == 0};

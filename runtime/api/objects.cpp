@@ -78,6 +78,7 @@ void* try_allocate(tally_mutator* self, tally_type type, std::size_t size, bool 
 [[gnu::cold, gnu::noinline]] void* allocate_after_refusal(tally_mutator* self, tally_type type, std::size_t size,
                                                           bool zeroed, bool non_movable, const trace::Caller& caller) {
   tally_heap& heap = heap_of(self);
+  if (is_valid(heap.state, type, size)) heap.snapshots.write_if_due(MutatorState::of(self), "out-of-memory");
   for (OomHandler::Attempts attempts;;) {
     explain_refusal(heap.state, type, size);
     if (!is_valid(heap.state, type, size) || !heap.oom_handler.ask(MutatorState::of(self), type, size, attempts)) {

@@ -2,6 +2,8 @@
 
 #include <tally/options.h>
 
+#include <string>
+
 #include "gc/config.h"
 #include "stats/reporter.h"
 #include "trace/config.h"
@@ -10,4 +12,5 @@ struct tally_options {
   tally::GcConfig gc;
   tally::ReportConfig reports;
   tally::trace::Config trace;
+  std::string snapshot_path;
 };

@@ -148,11 +148,15 @@ bool set_verify(tally_options& options, FlagValue value) {
   return true;
 }
 
-bool set_trace(tally_options& options, FlagValue value) {
-  if (!value || trim(*value).empty()) return false;
-  options.trace.path = *value;
+bool assign_path(std::string& target, FlagValue path) {
+  if (!path || trim(*path).empty()) return false;
+  target = *path;
   return true;
 }
+
+bool set_snapshot(tally_options& options, FlagValue value) { return assign_path(options.snapshot_path, value); }
+
+bool set_trace(tally_options& options, FlagValue value) { return assign_path(options.trace.path, value); }
 
 template <std::uint64_t trace::Settings::*kSize>
 bool set_trace_size(tally_options& options, FlagValue value) {
@@ -231,6 +235,8 @@ constexpr std::array kFlags{
     Flag{"mem-metrics-file", "=PATH",
          "keep Prometheus text in a file, replaced every\nsecond, or at that interval, and at the end",
          "a path, such as --mem-metrics-file=vm-%p.prom", set_metrics_file},
+    Flag{"mem-snapshot", "=PATH", "write a heap snapshot at the first out-of-memory,\nor else at the end",
+         "a path, such as --mem-snapshot=vm-%p.heapsnapshot", set_snapshot},
     Flag{"mem-idle", "=TIME|off", "give memory back once the heap has been quiet for\nthis long (default: 1s)",
          "a time from 1ms to 24h, such as --mem-idle=30s, or off", set_idle},
     Flag{"mem-trace", "=PATH", "record allocations and their stacks in a file",

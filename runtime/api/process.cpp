@@ -28,6 +28,7 @@ void write_reports() {
     heap.idle.stop();
     heap.recorder.finish();
     heap.service.finish();
+    heap.snapshots.write_at_exit();
   });
 }
 

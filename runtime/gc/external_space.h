@@ -43,6 +43,13 @@ class ExternalSpace final : private WeakClient {
 
   // With the world stopped, after the weak table's sweep.
   void note_collection(bool full) noexcept;
+  // With the world stopped.
+  template <class Visit>
+  void for_each_tie(Visit visit) const {
+    weak_.for_each([&](const WeakEntry& entry) {
+      if (entry.client == this) visit(static_cast<const tally_external&>(entry));
+    });
+  }
   // Calls back for the owners that have died. With the world running, and no lock held.
   void run_releases() noexcept;
   // For the heap's end. The books keep these bytes, so that the last report shows them.
