@@ -59,9 +59,9 @@ TALLY_INLINE bool tally_impl_bump_try_free(tally_impl_bump* bump, uint64_t step)
   uint64_t top = tally_impl_bump_top(bump);
   uint64_t out = bump->impl_out + step;
   if (TALLY_IMPL_UNLIKELY(step > top - bump->impl_floor || (out & TALLY_IMPL_BUMP_FOLD_BIT) != 0)) return false;
-  /* Relaxed: a reader that sees either late gives a figure that was true a moment before. */
-  if (TALLY_IMPL_UNLIKELY(top > bump->impl_high)) __atomic_store_n(&bump->impl_high, top, __ATOMIC_RELAXED);
-  __atomic_store_n(&bump->impl_out, out, __ATOMIC_RELAXED);
+  /* Release: a reader that sees either also sees which segment it belongs to. */
+  if (TALLY_IMPL_UNLIKELY(top > bump->impl_high)) __atomic_store_n(&bump->impl_high, top, __ATOMIC_RELEASE);
+  __atomic_store_n(&bump->impl_out, out, __ATOMIC_RELEASE);
   return true;
 }
 

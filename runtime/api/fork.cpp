@@ -7,6 +7,8 @@
 #include "api/heap.h"
 #include "api/process.h"
 #include "base/fork_gate.h"
+#include "base/race_point.h"
+#include "base/thread_state.h"
 #include "base/timer.h"
 
 void tally_heap::after_fork_in_child() noexcept {
@@ -26,16 +28,24 @@ namespace {
 // Inside a callback, this thread holds locks that others may be waiting for, so nothing can be brought to rest.
 constinit thread_local bool forks_in_callback = false;
 
+constinit ThreadWait diverted_threads;  // Of the thread that has closed the gate.
+
 void before_fork() {
   forks_in_callback = fork_gate::is_inside();
   if (forks_in_callback) return;
   timer_forks::pause();
   fork_gate::close();
-  process::for_each_heap([](tally_heap& heap) { heap.state.world.divert_to_fork_gate(); });
   process::for_each_heap([](tally_heap& heap) {
-    heap.state.world.wait_for_diverted();
-    heap.non_heap.code.before_fork();
+    heap.state.world.divert_to_fork_gate();
+    heap.pools.divert_to_fork_gate();
   });
+  race_point(RacePoint::kFork);
+  process::for_each_heap([](tally_heap& heap) {
+    heap.state.world.add_diverted(diverted_threads);
+    heap.pools.add_diverted(diverted_threads);
+  });
+  diverted_threads.finish();
+  process::for_each_heap([](tally_heap& heap) { heap.non_heap.code.before_fork(); });
   timer_forks::lock();
 }
 

@@ -22,6 +22,12 @@ class Pools final : PoolOwner {
   void trim_this_thread() noexcept {
     for (BlockPool* pool : {&manual_, &internal_}) pool->trim_this_thread();
   }
+  void divert_to_fork_gate() noexcept {
+    for (BlockPool* pool : {&manual_, &internal_}) pool->divert_to_fork_gate();
+  }
+  void add_diverted(ThreadWait& wait) noexcept {
+    for (const BlockPool* pool : {&manual_, &internal_}) pool->add_diverted(wait);
+  }
   void after_fork_in_child() noexcept {
     for (BlockPool* pool : {&manual_, &internal_}) pool->after_fork_in_child();
   }

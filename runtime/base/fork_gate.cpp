@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/address.h"
+#include "base/race_point.h"
 
 namespace tally::fork_gate {
 namespace {
@@ -32,6 +33,7 @@ constinit thread_local struct {
 
 void step_in() {
   self.in_crowd = self.lane->taken.exchange(true);
+  race_point(RacePoint::kFork);
   if (self.in_crowd) crowd.fetch_add(1);
 }
 
@@ -81,6 +83,7 @@ void close() noexcept {
   for (;;) {
     door.lock();
     closed.store(true);
+    race_point(RacePoint::kFork);
     if (try_drain()) break;
     // Someone inside may be waiting for a thread at the gate, as a callback that takes a lock of the VM's can.
     open();

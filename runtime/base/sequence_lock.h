@@ -5,6 +5,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/race_point.h"
+
 namespace tally {
 
 // Lets readers see several atomics as of one moment, without ever delaying their single writer.
@@ -20,6 +22,7 @@ class SequenceLock {
     // Relaxed: only the writer stores here, and the update's release stores carry the odd number to readers.
     const std::uint64_t before = sequence_.load(std::memory_order_relaxed);
     sequence_.store(before + 1, std::memory_order_relaxed);
+    race_point(RacePoint::kSequence);
     std::forward<Update>(update)();
     // Release: a reader that starts from this number sees the whole update.
     sequence_.store(before + 2, std::memory_order_release);
@@ -32,6 +35,7 @@ class SequenceLock {
       // Acquire: pairs with the release that ends a write.
       const std::uint64_t before = sequence_.load(std::memory_order_acquire);
       if (before % 2 == 0) {
+        race_point(RacePoint::kSequence);
         auto seen = look();
         // Relaxed: the acquire loads in `look` keep this load after them.
         if (sequence_.load(std::memory_order_relaxed) == before) return seen;

@@ -3,8 +3,10 @@
 #include <chrono>
 #include <new>
 #include <optional>
+#include <span>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "base/kernel_files.h"
 
@@ -33,13 +35,22 @@ std::optional<ThreadState> read_state(pid_t thread) noexcept {
 
 }  // namespace
 
-void wait_until_asleep_or_busy(pid_t thread) noexcept {
-  const auto deadline = std::chrono::steady_clock::now() + 5s;  // A debugger or a dead disk may hold it for good.
+void ThreadWait::add(pid_t thread) noexcept {
+  if (count_ == awaited_.size()) finish();
   const std::optional<ThreadState> first = read_state(thread);
-  if (!first) return std::this_thread::sleep_for(10ms);  // With no /proc, time is all there is to go by.
-  for (auto now = first; now && !now->asleep && now->user_ticks < first->user_ticks + 2; now = read_state(thread)) {
-    if (std::chrono::steady_clock::now() > deadline) return;
-    std::this_thread::sleep_for(50us);
+  is_blind_ |= !first;
+  if (first && !first->asleep) awaited_[count_++] = {thread, first->user_ticks};
+}
+
+void ThreadWait::finish() noexcept {
+  if (std::exchange(is_blind_, false)) std::this_thread::sleep_for(10ms);  // With no /proc, time is all there is.
+  for (const auto& [thread, first_ticks] : std::span(awaited_.data(), std::exchange(count_, 0))) {
+    const auto deadline = std::chrono::steady_clock::now() + 5s;  // A debugger or a dead disk may hold it for good.
+    for (auto now = read_state(thread); now && !now->asleep && now->user_ticks < first_ticks + 2;
+         now = read_state(thread)) {
+      if (std::chrono::steady_clock::now() > deadline) break;
+      std::this_thread::sleep_for(50us);
+    }
   }
 }
 

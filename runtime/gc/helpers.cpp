@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/race_point.h"
+
 namespace tally {
 namespace {
 
@@ -90,8 +92,10 @@ void Helpers::serve(Helper& helper) noexcept {
     working_.fetch_add(1);
     lock.unlock();
 
+    race_point(RacePoint::kSteal);
     job.help(helper.tracer);
     working_.fetch_sub(1);
+    race_point(RacePoint::kSteal);
     finished_.wake_all();
   }
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <thread>
 
+#include "base/race_point.h"
 #include "gc/callback.h"
 #include "gc/left_roots.h"
 #include "gc/remembered_set.h"
@@ -41,6 +42,7 @@ struct alignas(kCacheLineBytes) MutatorState : tally_mutator {
     const HoleAllocator::Hole& hole = objects.first_hole();
     counters.restart_buffer(hole.top, space, extra);
     const Address end = most_objects < hole.room() / kWordBytes ? hole.top + most_objects * kWordBytes : hole.end;
+    race_point(RacePoint::kRetire);
     // Sequentially consistent with `request_stop`: either its zero comes after this store, or its flag is seen here.
     limit().store(ThreadCounters::cursor_at(end) | Bits::low_mask(TALLY_IMPL_COUNT_BITS));
     if (stop_requested()) limit().store(0, std::memory_order_relaxed);
@@ -60,6 +62,7 @@ struct alignas(kCacheLineBytes) MutatorState : tally_mutator {
   // From the thread that is stopping the world.
   void request_stop() noexcept {
     stop_flag().store(1);
+    race_point(RacePoint::kSafepoint);
     limit().store(0);
   }
   void cancel_stop() noexcept { stop_flag().store(0); }

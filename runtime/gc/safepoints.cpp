@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "base/race_point.h"
+
 namespace tally {
 
 // Gives the state that `change` was applied to.
@@ -11,8 +13,11 @@ Safepoints::State Safepoints::update(Change change) noexcept {
   for (;;) {
     State after = before;
     change(after);
-    if (state_.compare_exchange_weak(before, after)) return before;
+    race_point(RacePoint::kSafepoint);
+    if (state_.compare_exchange_weak(before, after)) break;
   }
+  race_point(RacePoint::kSafepoint);
+  return before;
 }
 
 // With more threads than CPUs, a spinner may be keeping the thread that it waits for off one.

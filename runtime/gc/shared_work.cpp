@@ -4,6 +4,8 @@
 #include <bit>
 #include <mutex>
 
+#include "base/race_point.h"
+
 namespace tally {
 
 // With the lock held. Sequentially consistent, for the Waiter.
@@ -37,6 +39,7 @@ void SharedWork::add(std::span<const Address> objects, bool concurrent) noexcept
     Region& region = Region::of(object);
     if (!region.pending.load() && !region.pending.exchange(true)) regions.push_front(region);
   }
+  race_point(RacePoint::kSteal);
   const std::scoped_lock lock(mutex_);
   regions.drain([&](Region& region) { regions_.push_front(region); });
   publish();
@@ -50,7 +53,9 @@ void SharedWork::add(Humongous& humongous, std::size_t words) noexcept {
 }
 
 std::size_t SharedWork::collect(Region& region, std::span<Address> out) noexcept {
+  race_point(RacePoint::kSteal);
   region.pending.store(false);
+  race_point(RacePoint::kSteal);
   const Bits pending = region.logged_bits();
   const Address start = region.start();
   std::size_t count = 0;
@@ -80,6 +85,7 @@ SharedWork::Task SharedWork::pop_task() noexcept {
 }
 
 std::optional<SharedWork::Task> SharedWork::take() noexcept {
+  race_point(RacePoint::kSteal);
   std::unique_lock lock(mutex_);
   --active_;
   ++idle_;
@@ -101,6 +107,7 @@ std::optional<SharedWork::Task> SharedWork::wait_for_task(std::unique_lock<Brief
       const Status status = status_.load();
       return status.has_tasks || status.over;
     });
+    race_point(RacePoint::kSteal);
     lock.lock();
   }
   --idle_;

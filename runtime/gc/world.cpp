@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/check.h"
+#include "base/race_point.h"
 #include "gc/conservative.h"
 #include "gc/descriptions.h"
 
@@ -32,6 +33,7 @@ bool World::has_had_mutators() noexcept {
 
 MutatorState* World::try_attach(tally_heap* heap) noexcept {
   safepoints_.enter();
+  race_point(RacePoint::kAttach);
   const std::scoped_lock lock(lists_);
   MutatorState* self = mutators_.pop_first(SIZE_MAX, [](const MutatorState& mutator) { return !mutator.attached(); });
   if (self == nullptr) {
@@ -51,6 +53,8 @@ MutatorState* World::try_attach(tally_heap* heap) noexcept {
   self->impl_young_start = young_start_.bits;
   self->impl_young_span = young_span_.load(std::memory_order_relaxed);  // Relaxed: it changes under this lock.
   self->impl_chunks = chunk_map_.view();
+  ThreadCounters::begin_inline_stores();  // It may carry on in another thread's buffer.
+  race_point(RacePoint::kAttach);
   // A stop that began before this record was listed has not flagged it, and is waiting for this thread.
   if (safepoints_.stopping()) self->request_stop();
   return self;
@@ -78,11 +82,13 @@ void World::detach(MutatorState& self) noexcept {
     const auto no_collection = exclude_collection();  // If this thread has left, one may be reading its roots.
     self.drop_roots();
   }
+  race_point(RacePoint::kDetach);
   if (self.left) enter(self);
   {
     const std::scoped_lock lock(lists_);
     self.thread = {};
   }
+  race_point(RacePoint::kDetach);
   safepoints_.leave();
 }
 
@@ -103,9 +109,10 @@ void World::enter(MutatorState& self) noexcept {
   self.stacks.copied_count = 0;
 }
 
+// The gate comes last: a fork that has seen this thread asleep counts on it to go no further.
 void World::park() noexcept {
-  { const fork_gate::Pass after_any_fork; }
   safepoints_.park_if_stopping();
+  const fork_gate::Pass after_any_fork;
 }
 
 void World::admit_young(Address address) noexcept {
@@ -143,7 +150,7 @@ void World::pause(MutatorState& self) noexcept {
 bool World::try_halt_others(MutatorState& self) noexcept {
   if (self.left) die("a mutator allocated or collected between tally_leave and tally_enter");
   if (!safepoints_.try_begin_stop()) {
-    safepoints_.park_if_stopping();
+    park();
     return false;
   }
   {
@@ -169,6 +176,7 @@ void World::retire_mutators() noexcept {
   allocating_ = 0;
   mutators_.drain([&](MutatorState& mutator) {
     if (mutator.objects.first_hole().end) ++allocating_;
+    race_point(RacePoint::kRetire);
     mutator.retire();
     if (!mutator.attached()) books_.remove_thread(mutator.counters);
     (mutator.attached() ? mutators_ : spare_).push_back(mutator);
@@ -176,6 +184,7 @@ void World::retire_mutators() noexcept {
 }
 
 void World::resume() noexcept {
+  const fork_gate::Pass no_fork;  // One would leave its flags for this stop to clear, which it has done already.
   collecting_.unlock();
   safepoints_.end_stop();
 }

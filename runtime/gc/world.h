@@ -4,6 +4,7 @@
 
 #include "base/fork_gate.h"
 #include "base/linked_list.h"
+#include "base/thread_state.h"
 #include "gc/layout.h"
 #include "gc/mutator.h"
 #include "gc/safepoints.h"
@@ -68,7 +69,7 @@ class World {
 
   // The steps of a fork: see world_forks.cpp. The last says whether it dropped a mutator that was running.
   void divert_to_fork_gate() noexcept;
-  void wait_for_diverted() noexcept;
+  void add_diverted(ThreadWait& wait) const noexcept;
   void after_fork_in_parent() noexcept;
   [[nodiscard]] bool after_fork_in_child() noexcept;
 

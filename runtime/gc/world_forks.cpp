@@ -6,7 +6,6 @@
 
 #include <unistd.h>
 
-#include "base/thread_state.h"
 #include "gc/world.h"
 
 namespace tally {
@@ -24,9 +23,9 @@ void World::divert_to_fork_gate() noexcept {
   }
 }
 
-void World::wait_for_diverted() noexcept {
+void World::add_diverted(ThreadWait& wait) const noexcept {
   for (const MutatorState& mutator : mutators_) {
-    if (is_another_threads(mutator) && !mutator.left) wait_until_asleep_or_busy(mutator.kernel_id);
+    if (is_another_threads(mutator) && !mutator.left) wait.add(mutator.kernel_id);
   }
 }
 

@@ -78,11 +78,15 @@ bool BlockPool::try_open(const Mimalloc& mimalloc) noexcept {
   return true;
 }
 
+void BlockPool::unseat_all() noexcept {
+  if (shared_ != nullptr) divert_inline_path(impl_serial, ++open_pools.last_serial);
+}
+
 void BlockPool::set_watch(const std::function<Watch()>& decide) noexcept {
   const std::scoped_lock list_lock(open_pools.mutex);
   const std::scoped_lock lock(mutex_);
   watch_ = decide();
-  if (shared_ != nullptr) divert_inline_path(impl_serial, ++open_pools.last_serial);
+  unseat_all();
   is_watched_.store(watch_.is_on, std::memory_order_release);  // Release: see `is_watched`.
 }
 
@@ -141,6 +145,19 @@ void BlockPool::trim_this_thread() noexcept {
   if (shared_ == nullptr) return;
   if (Seat* seat = seat_of(std::this_thread::get_id())) seat->trim();
   terms_.mimalloc->release_free_pages();
+}
+
+void BlockPool::divert_to_fork_gate() noexcept {
+  const std::scoped_lock list_lock(open_pools.mutex);
+  unseat_all();
+}
+
+void BlockPool::add_diverted(ThreadWait& wait) const noexcept {
+  for (const Seat* seat = first_seat(); seat != nullptr; seat = seat->next) {
+    if (seat->holder != std::thread::id() && seat->holder != std::this_thread::get_id()) {
+      wait.add(static_cast<pid_t>(seat->inherited.thread_id));
+    }
+  }
 }
 
 void BlockPool::after_fork_in_child() noexcept {

@@ -11,6 +11,7 @@
 
 #include "base/address_filter.h"
 #include "base/fork_gate.h"
+#include "base/thread_state.h"
 #include "mem/books.h"
 #include "mem/ledger.h"
 #include "mem/metadata.h"
@@ -75,6 +76,11 @@ class BlockPool final : public tally_pool, public CountSource {
 
   // Gives back what the calling thread holds ahead of need, and what mimalloc can spare. The pool need not be open.
   void trim_this_thread() noexcept;
+  // With the fork gate closed. The fastest paths change lists and call mimalloc without passing the gate, so every
+  // thread is made to take its seat anew, which does pass it. The fork then waits for those that were already past that
+  // test.
+  void divert_to_fork_gate() noexcept;
+  void add_diverted(ThreadWait& wait) const noexcept;
   // Vacates the seats of the threads that the child does not have. Whoever takes one over trims it.
   void after_fork_in_child() noexcept;
 
@@ -109,6 +115,8 @@ class BlockPool final : public tally_pool, public CountSource {
   static constexpr std::uint64_t kNotInline = std::uint64_t{1} << 63;  // In a slot's serial.
 
   static void vacate_exiting_thread(void* unused) noexcept;
+  // With the process's list locked.
+  void unseat_all() noexcept;
 
   // Acquire: pairs with the release in `try_add_seat`.
   [[nodiscard]] Seat* first_seat() const noexcept { return seats_.load(std::memory_order_acquire); }

@@ -82,9 +82,18 @@ void BumpStack::publish(Count allocated, Count freed, Count below) noexcept {
   // An oversized segment is closed to both paths, so that it goes as soon as its block does.
   const bool closed = open == nullptr || open->is_oversized() || space_->is_watched() || asan::is_present();
   words_.impl_floor = closed ? top : start;
-  words_.impl_limit = closed ? 0 : word_at(open->limit) | UINT16_MAX;
+  set_limit(closed ? 0 : word_at(open->limit) | UINT16_MAX);
   words_.impl_most_blocks = std::min<std::uint64_t>(max_depth_ - below.objects, UINT16_MAX);
   if (!closed && !watched_.empty()) watched_ = decltype(watched_)();  // The inline path may free them unseen.
+}
+
+// Sequentially consistent with `BumpSpace::set_watched`: either its zero comes after this store, or its flag is seen
+// here. Most slow paths leave the limit as it is, and so pay for no fence.
+void BumpStack::set_limit(std::uint64_t limit) noexcept {
+  if (words_.impl_limit == limit) return;
+  race_point(RacePoint::kRetire);
+  divert_inline_path(words_.impl_limit, limit);
+  if (space_->is_watched()) divert();
 }
 
 BumpStack::Placed BumpStack::try_allocate(std::size_t size, std::size_t alignment) noexcept {

@@ -81,6 +81,7 @@ class alignas(kCacheLineBytes) BumpStack {
   [[nodiscard]] CountSource::Reading look() const noexcept;
   void save_top() noexcept;
   void publish(Count allocated, Count freed, Count below) noexcept;
+  void set_limit(std::uint64_t limit) noexcept;
   [[nodiscard]] Segment* try_take_segment(std::size_t room) noexcept;
   [[nodiscard]] Segment& segment_holding(Address address) noexcept;
   void lower_to(const Segment* segment, std::uint64_t top) noexcept;

@@ -40,10 +40,16 @@ class alignas(kCacheLineBytes) ThreadCounters {
     lock_.write([&] {
       allocated_[TALLY_SPACE_OBJECT].add(in_buffer());
       allocated_[space].add(extra);
+      race_point(RacePoint::kRetire);
       buffer_start_.set(start.bits);
       cursor_.store(cursor_at(start), std::memory_order_release);  // Release: as for a SequencedValue.
     });
+    begin_inline_stores();
   }
+
+  // For the thread that is about to allocate in the open buffer. The inline path's stores are relaxed: this fence makes
+  // a reader who sees one of them see the opening of the buffer too. It orders only atomics, so TSan can do without it.
+  [[gnu::no_sanitize_thread]] static void begin_inline_stores() noexcept { __atomic_thread_fence(__ATOMIC_RELEASE); }
 
   // From any thread.
   [[nodiscard]] CollectedCounts read() const noexcept {
@@ -63,8 +69,7 @@ class alignas(kCacheLineBytes) ThreadCounters {
 
   [[nodiscard]] Count in_buffer() const noexcept {
     if (buffer_start_.get() == 0) return {};
-    // Acquire: as for a SequencedValue. The inline path's later stores are relaxed, but x86-64 and AArch64 both keep
-    // them behind the release store that opened the buffer, since they go to the same word.
+    // Acquire: as for a SequencedValue, and pairs with `begin_inline_stores`.
     const std::uint64_t cursor = cursor_.load(std::memory_order_acquire);
     return {address_of(cursor).bits - buffer_start_.get(), cursor - cursor_at(address_of(cursor))};
   }

@@ -24,9 +24,12 @@ struct Countdown {
 
 // Changes a word that another thread's inline path reads with a plain load, as an atomic one would cost that path an
 // instruction. An aligned word is read whole, and a late sight of it only delays the tracing: TSan need not hear of it.
+// The fences make the store sequentially consistent with the caller's atomics.
 [[gnu::no_sanitize_thread, gnu::noinline]] inline void divert_inline_path(std::uint64_t& word,
                                                                           std::uint64_t value) noexcept {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
   static_cast<volatile std::uint64_t&>(word) = value;
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
 }  // namespace tally

@@ -3,6 +3,8 @@
 #include <deque>
 #include <vector>
 
+#include "base/fork_gate.h"
+
 namespace tally::metrics {
 namespace {
 
@@ -32,6 +34,7 @@ class Catalog {
 }  // namespace
 
 std::span<const tally_metric> described() {
+  const fork_gate::Pass no_fork;  // A child would wait for ever for a static that another thread was making.
   // Never destroyed, as it may be read while the process exits.
   static const Catalog& catalog = *new Catalog(kRun, kSpaces, kLive, kAreas, kRates, kGc, kCauses, kPhases, kTypes,
                                                kLabels, kThreads, kGauges, kProcess);

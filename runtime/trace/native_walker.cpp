@@ -47,6 +47,25 @@ class StackWords {
   std::uintptr_t start_, end_;
 };
 
+// On AArch64 a frame's record of x29 and x30 may lie anywhere in it, so a step by frame pointer does not give the stack
+// pointer. Nor does clang's `__builtin_dwarf_cfa`, which gives the frame pointer there.
+#if defined(__x86_64__)
+constexpr bool kRecordEndsFrame = true, kCallerIsExact = true;
+#elif defined(__clang__)
+constexpr bool kRecordEndsFrame = false, kCallerIsExact = false;
+#else
+constexpr bool kRecordEndsFrame = false, kCallerIsExact = true;
+#endif
+
+// For a frame whose stack pointer is not known. If it has a record, the frame pointer is that record's address.
+UnwindRule without_stack_pointer(UnwindRule rule) {
+  if (rule.cfa_base == Base::kStackPointer && !rule.cfa_is_stored && rule.frame_pointer_base == Base::kCfa) {
+    rule.cfa_base = Base::kFramePointer;
+    rule.cfa_offset = -rule.frame_pointer_offset;
+  }
+  return rule;
+}
+
 // The saved frame pointer lies beneath the return address, so it is read first.
 [[gnu::always_inline]] inline bool try_step_out(Caller& frame, const UnwindRule& rule, StackWords& stack) {
   std::uintptr_t cfa = (rule.cfa_base == Base::kFramePointer ? frame.frame_pointer : frame.stack_pointer) +
@@ -89,6 +108,7 @@ std::size_t NativeWalker::walk_by(Caller frame, std::span<FrameWord> frames) {
   StackWords stack(frame.stack_pointer, stack_start_, stack_end_);
   std::uint64_t module_start = 0, module_bytes = 0, module_bits = 0;
   std::size_t count = 0;
+  bool is_exact = kCallerIsExact;
   while (count < frames.size()) {
     // The mask takes off AArch64's signature. One less is inside the call, even if that is its function's last.
     const std::uint64_t address = address_in(frame.return_address - 1);
@@ -102,7 +122,8 @@ std::size_t NativeWalker::walk_by(Caller frame, std::span<FrameWord> frames) {
     const FrameWord word = frames[count++] = address | module_bits;
     if constexpr (kUnwinding == Unwinding::kDwarf) {
       const UnwindRule& rule = rule_for(word);
-      if (!rule.leads_on() || !try_step_out(frame, rule, stack)) break;
+      if (!rule.leads_on() || !try_step_out(frame, is_exact ? rule : without_stack_pointer(rule), stack)) break;
+      is_exact = kRecordEndsFrame || rule != kFramePointerRule;
     } else if (!try_step_out(frame, kFramePointerRule, stack)) {
       break;
     }

@@ -36,8 +36,9 @@ Envelope* Queue::try_reserve_slowly(std::size_t words, Urgency urgency, std::uin
       if (start % kBatchWords == 0) wake_writer();
       return at(start);
     }
-    // A child that `_Fork` or `clone` made has run no handler, and has no writer. Relaxed: this only ends a wait.
-    if (urgency != Urgency::kWaits || session_.load(std::memory_order_relaxed) != session || !is_of_this_process()) {
+    // A child that `_Fork` or `clone` made has run no handler, and has no writer. Acquire: a sender who finds
+    // that the writer has failed goes on to read why.
+    if (urgency != Urgency::kWaits || session_.load(std::memory_order_acquire) != session || !is_of_this_process()) {
       return nullptr;
     }
     const int host_errno = errno;

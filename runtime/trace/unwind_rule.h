@@ -16,6 +16,7 @@ struct UnwindRule {
 
   // Not at the outermost frame, nor where the tables say more than this can.
   [[nodiscard]] bool leads_on() const { return cfa_base > Base::kCfa && return_base > Base::kUnchanged; }
+  friend bool operator==(const UnwindRule&, const UnwindRule&) = default;
 };
 
 inline constexpr UnwindRule kFramePointerRule{
