@@ -127,7 +127,7 @@ TEST_P(Committed, EqualsTheOsCountWhereverTheOsStartsToRefuse) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(PageSizes, Committed, testing::Values(4 * kKiB, 64 * kKiB));
+INSTANTIATE_TEST_SUITE_P(PageSizes, Committed, testing::Values(4 * kKiB, 16 * kKiB, 64 * kKiB));
 
 }  // namespace
 }  // namespace tally

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <set>
 
+#include "base/check.h"
 #include "base/os.h"
 
 namespace tally {
@@ -29,6 +30,7 @@ class CountingOs final : public Os {
     Os::unreserve(start, bytes);
   }
   bool try_commit(Address start, std::size_t bytes) noexcept override {
+    expect_whole_pages(start, bytes);
     if (!grant()) return false;
     for (Address page = start; page < start + bytes; page = page + page_bytes_) committed_pages_.insert(page);
     return Os::try_commit(start, bytes);
@@ -36,6 +38,10 @@ class CountingOs final : public Os {
   void decommit(Address start, std::size_t bytes) noexcept override {
     forget(start, bytes);
     Os::decommit(start, bytes);
+  }
+  void use_huge_pages(Address start, std::size_t bytes, bool wanted) noexcept override {
+    expect_whole_pages(start, bytes);
+    Os::use_huge_pages(start, bytes, wanted);
   }
   void* try_allocate(std::size_t bytes) noexcept override {
     if (!grant()) return nullptr;
@@ -53,7 +59,12 @@ class CountingOs final : public Os {
 
  private:
   bool grant() { return granted_requests_ != 0 && granted_requests_-- != 0; }
+  // A kernel with pages of this size would refuse anything else, or round it.
+  void expect_whole_pages(Address start, std::size_t bytes) const {
+    check((start.bits | bytes) % page_bytes_ == 0, "the OS is given whole pages");
+  }
   void forget(Address start, std::size_t bytes) {
+    expect_whole_pages(start, bytes);
     committed_pages_.erase(committed_pages_.lower_bound(start), committed_pages_.lower_bound(start + bytes));
   }
 
