@@ -37,4 +37,3 @@ for request = 1, 2000 do
   sent = sent + handle(request)
 end
 print(sent .. " bytes sent")
-tally.trace_stop()  -- While the locals above are still alive.

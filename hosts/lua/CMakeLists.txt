@@ -15,7 +15,8 @@ tally_warnings(tally_lua)
 install(TARGETS tally_lua EXPORT TallyTargets)
 install(DIRECTORY include/tally TYPE INCLUDE)
 
-add_executable(tally-lua driver/calls.cpp driver/command_line.cpp driver/main.cpp driver/prompt.cpp driver/session.cpp)
+add_executable(tally-lua
+  driver/calls.cpp driver/command_line.cpp driver/ending.cpp driver/main.cpp driver/prompt.cpp driver/session.cpp)
 # C modules find Lua's API in the program, so all of it is linked and exported.
 target_link_libraries(tally-lua PRIVATE
   tally_lua -Wl,--whole-archive "${TALLY_LUA_LIBRARY}" -Wl,--no-whole-archive "${TALLY_READLINE_LIBRARY}")

@@ -31,6 +31,10 @@ TALLY_API void tally_trace_teardown(tally_heap* heap);
 TALLY_API void tally_trace_vm_collects(tally_heap* heap);
 /* That collector has just freed all its garbage. */
 TALLY_API void tally_trace_vm_collected(tally_heap* heap);
+/* The block of `manual` or `internal` that starts at `block` is the VM's own state, and no leak, whoever caused it to
+ * be allocated. The trace takes it as freed now, so call this just before the teardown. Any other address is ignored.
+ */
+TALLY_API void tally_trace_forget(tally_heap* heap, const void* block);
 /* Embeds a line such as "leak:intern_symbol" in this trace and all later ones. */
 TALLY_API tally_status tally_trace_suppress(tally_heap* heap, const char* line);
 

@@ -59,6 +59,10 @@ void tally_trace_vm_collected(tally_heap* heap) {
   trace::send_event(heap->recorder, trace::Mark{trace::Record::kVmCollection});
 }
 
+void tally_trace_forget(tally_heap* heap, const void* block) {
+  heap->recorder.note_free({Address::of(block).bits}, trace::FreeCause::kVm);
+}
+
 tally_status tally_trace_suppress(tally_heap* heap, const char* line) {
   const std::string_view text = trace::name_from(line);
   if (text.empty() || line[text.size()] != '\0') {

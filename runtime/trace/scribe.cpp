@@ -136,11 +136,12 @@ Scribe::Slot Scribe::innermost_at(std::uint64_t address) {
 }
 
 void Scribe::set_owner(const Envelope& message) {
+  if (aggregator_) return;  // Its allocation is in the first owner's totals, so its free must be too.
   const auto& body = message.body<OwnerSet>();
   const Slot slot = innermost_at(body.address);
   if (slot == LiveTable::kNone) return;
   live_[slot].owner = catalog_.owner_of(message, body.owner_depth);
-  if (!aggregator_) encoder_.set_owner(slot, live_[slot].owner);
+  encoder_.set_owner(slot, live_[slot].owner);
 }
 
 void Scribe::answer(const Find& find) {

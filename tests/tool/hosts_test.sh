@@ -29,7 +29,7 @@ for request = 1, 2000 do
   tally.step("request")
   serve(request)
 end
-if arg[2] ~= "unjudged" then tally.trace_stop() end
+if arg[2] == "killed" then tally.trace_flush() io.popen("kill -9 $PPID"):close() end
 END
 
 for run in 'tally-scheme p.scm' 'tally-lua p.lua'; do
@@ -41,14 +41,14 @@ for run in 'tally-scheme p.scm' 'tally-lua p.lua'; do
   done
   tally blocks leaky --json | jq -e '.growing[0].line == 4 and .outliving[0].line == 4 and all(.growing[]; .line != 3)'
 
-  # What the clean run keeps is the VM's: its code, its modules and its call stack.
+  # What the clean run keeps is the VM's: its code and its modules.
   "$vm" --mem-trace=clean --mem-trace-sample=0 "$program"
   tally report clean --fail-if 'leaked>8K' >/dev/null
   tally blocks clean --json | jq -e '.growing == []'
   tally diff clean leaky --json | jq -e '.sites[0].line == 4'
 done
 
-# A script's locals are gone by the time of its last collection.
-tally-lua --mem-trace=leaky --mem-trace-sample=0 p.lua leak unjudged
+# A VM that is killed has no last collection.
+tally-lua --mem-trace=leaky --mem-trace-sample=0 p.lua leak killed || test $? = 137
 tally report leaky --json | jq -e '.sorted_by == "peak_bytes" and .sites[0].line == 4'
 tally blocks leaky --json | jq -e '[.growing[].line] == [4]'

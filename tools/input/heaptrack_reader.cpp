@@ -67,6 +67,7 @@ class HeaptrackReader {
   }
 
   void read_lines(std::string_view block) {
+    block_end_ = block.data() + block.size();
     for (Fields fields(block.data()); fields.position() != block.end(); fields.next_line(), ++line_) {
       const char letter = fields.letter();
       if (letter == '+' || letter == '-') {
@@ -127,8 +128,7 @@ class HeaptrackReader {
         read_frame(fields);
         break;
       case 's':
-        names_.push_back(
-            trace_.names.intern(version_ >= kFirstVersionWithSizedStrings ? fields.sized_text() : fields.text()));
+        names_.push_back(trace_.names.intern(kept_text(fields, version_ >= kFirstVersionWithSizedStrings)));
         break;
       case 'c':
         stamped_events_ = event_count_;
@@ -141,7 +141,7 @@ class HeaptrackReader {
         read_version(fields);
         break;
       case 'X':
-        trace_.run.command_line = fields.text();
+        read_command_line(fields);
         break;
       case 'I':
         page_bytes_ = fields.number();
@@ -218,7 +218,28 @@ class HeaptrackReader {
   // Heaptrack 1.4 writes these with a length, and reads them without.
   void read_suppression(Fields& fields) {
     const bool is_sized = !fields.at_end() && std::isxdigit(static_cast<unsigned char>(*fields.position())) != 0;
-    trace_.run.suppressions.emplace_back(is_sized ? fields.sized_text() : fields.text());
+    trace_.run.suppressions.emplace_back(kept_text(fields, is_sized));
+  }
+
+  std::string_view kept_text(Fields& fields, bool is_sized) {
+    const std::string_view text = is_sized ? fields.sized_text() : fields.text();
+    kept_text_bytes_ += text.size();
+    if (kept_text_bytes_ > trace::kMostKeptTextBytes) bad_record("its names add up to more than 256 MiB");
+    return text;
+  }
+
+  // Heaptrack copies up to 4 KiB of the command line, newlines and all, and writes the `I` record straight after it.
+  void read_command_line(Fields& fields) {
+    constexpr std::size_t kReach = 4096 + 16;
+    std::string& command_line = trace_.run.command_line = fields.text();
+    const std::string_view ahead = std::string_view(fields.position(), block_end_).substr(0, kReach);
+    const std::size_t more = ahead.find("\nI ");
+    while (more != std::string_view::npos && fields.position() < ahead.data() + more) {
+      const char* line = fields.position() + 1;
+      fields = Fields(line);
+      command_line.append("\n").append(line, std::to_address(fields.text().end()));
+      ++line_;
+    }
   }
 
   void set_time(Nanoseconds time) {
@@ -260,6 +281,8 @@ class HeaptrackReader {
   std::uint64_t page_bytes_ = 4096;
   std::uint64_t last_allocated_ = kNoShape;
   std::uint64_t volume_ = 0;
+  std::uint64_t kept_text_bytes_ = 0;
+  const char* block_end_ = nullptr;
   std::optional<std::uint64_t> stamped_events_;  // The events before the latest time stamp.
   Nanoseconds time_ = 0;
   bool has_header_ = false;

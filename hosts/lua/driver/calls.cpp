@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstdio>
 
+#include "ending.h"
+
 namespace lua_host {
 namespace {
 
@@ -37,10 +39,15 @@ int describe_error(lua_State* state) {
   return 1;
 }
 
+int describe_fatal_error(lua_State* state) {
+  end_program(state);
+  return describe_error(state);
+}
+
 }  // namespace
 
-int call_traced(lua_State* state, int arguments, int results) {
-  lua_pushcfunction(state, describe_error);
+int call_traced(lua_State* state, int arguments, int results, OnError on_error) {
+  lua_pushcfunction(state, on_error == OnError::kProgramEnds ? describe_fatal_error : describe_error);
   const int handler = lua_absindex(state, -(arguments + 2));
   lua_insert(state, handler);
   interruptible = state;

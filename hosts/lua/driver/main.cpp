@@ -6,6 +6,7 @@
 #include <tally/tally.hpp>
 
 #include "command_line.h"
+#include "ending.h"
 #include "session.h"
 
 namespace lua_host {
@@ -14,9 +15,9 @@ namespace {
 // A mistake in Lua's own options is kFailed, as under lua5.4.
 constexpr int kFailed = 1, kWrongFlag = 2;
 
-// What every run holds to its end is no leak: the state, its libraries, the script's code and the string table.
-constexpr const char* kOwnBlocks[] = {"leak:tally_lua_newstate", "leak:Session::prepare_state", "leak:luaL_loadfilex",
-                                      "leak:luaS_resize"};
+// What every run holds to its end is no leak: the state, its libraries and the script's code.
+constexpr const char* kOwnBlocks[] = {"leak:tally_lua_newstate", "leak:Session::prepare_state", "leak:^lua_load$",
+                                      "leak:give_value_to_close"};
 
 int complain(int status, const char* program, const char* message) {
   std::fprintf(stderr, "%s: %s\n", program, message);
@@ -47,7 +48,7 @@ int run(int argc, char** argv) {
     for (const char* own : kOwnBlocks) tally_trace_suppress(heap.get(), own);
   }
   const bool succeeded = run_session(state.get(), line);
-  tally_lua_trace_teardown(&glue, state.get());
+  end_program(state.get());
   return succeeded ? 0 : kFailed;
 }
 

@@ -88,7 +88,7 @@ void run_prompt(lua_State* state) {
     lua_settop(state, 0);
     const std::optional<int> compiled = read_entry(state);
     if (!compiled) break;
-    const int status = *compiled == LUA_OK ? call_traced(state, 0, LUA_MULTRET) : *compiled;
+    const int status = *compiled == LUA_OK ? call_traced(state, 0, LUA_MULTRET, OnError::kGoesOn) : *compiled;
     if (succeeded(state, status, nullptr)) print_results(state);
   }
   std::puts("");

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "calls.h"
+#include "ending.h"
 #include "prompt.h"
 
 namespace lua_host {
@@ -50,6 +51,7 @@ class Session {
       lua_setfield(state_, LUA_REGISTRYINDEX, "LUA_NOENV");  // The package library looks here.
     }
     luaL_openlibs(state_);
+    end_program_at_exit(state_);
     lua_newtable(state_);
     auto index = -static_cast<lua_Integer>(line_.script);
     for (const char* word : line_.words) {
@@ -61,7 +63,10 @@ class Session {
   }
 
   bool check(int status) { return succeeded(state_, status, line_.program()); }
-  bool run_loaded(int load_status) { return check(load_status) && check(call_traced(state_, 0, 0)); }
+  bool call(int arguments, int results) {
+    return check(call_traced(state_, arguments, results, OnError::kProgramEnds));
+  }
+  bool run_loaded(int load_status) { return check(load_status) && call(0, 0); }
   bool run_text(const char* code, const char* chunk_name) {
     return run_loaded(luaL_loadbuffer(state_, code, std::strlen(code), chunk_name));
   }
@@ -76,28 +81,33 @@ class Session {
   }
 
   bool run_step(const Step& step) {
-    if (step.kind == Step::Kind::kExecute) return run_text(step.text, "=(command line)");
+    if (step.kind == Step::Kind::kExecute) {
+      constexpr const char* kChunkName = "=(command line)";
+      const bool is_last = &step == &line_.steps.back() && line_.script == 0 && !line_.interactive;
+      return is_last ? run_loaded(load_last_text(state_, step.text, kChunkName)) : run_text(step.text, kChunkName);
+    }
     if (step.kind == Step::Kind::kWarn) {
       lua_warning(state_, "@on", 0);
       return true;
     }
     lua_getglobal(state_, "require");
     lua_pushstring(state_, step.text);
-    if (!check(call_traced(state_, 1, 1))) return false;
+    if (!call(1, 1)) return false;
     lua_setglobal(state_, step.global.c_str());
     return true;
   }
 
   // Its arguments come from `arg`, which earlier steps may have changed.
   bool run_script() {
-    if (!check(luaL_loadfile(state_, line_.script_is_stdin ? nullptr : line_.words[line_.script]))) return false;
+    const char* path = line_.script_is_stdin ? nullptr : line_.words[line_.script];
+    if (!check(line_.interactive ? luaL_loadfile(state_, path) : load_last_file(state_, path))) return false;
     if (lua_getglobal(state_, "arg") != LUA_TTABLE) luaL_error(state_, "'arg' is not a table");
     const int table = lua_gettop(state_);
     const auto count = static_cast<int>(std::clamp<lua_Integer>(luaL_len(state_, table), 0, LUAI_MAXSTACK));
     luaL_checkstack(state_, count + LUA_MINSTACK, "too many arguments to script");
     for (int index = 1; index <= count; ++index) lua_rawgeti(state_, table, index);
     lua_remove(state_, table);
-    return check(call_traced(state_, count, 0));
+    return call(count, 0);
   }
 
   void run_standard_input() {
@@ -105,7 +115,7 @@ class Session {
       show_version();
       run_prompt(state_);
     } else {
-      run_loaded(luaL_loadfile(state_, nullptr));  // As under lua5.4, an error here leaves the exit status at 0.
+      run_loaded(load_last_file(state_, nullptr));  // As under lua5.4, an error here leaves the exit status at 0.
     }
   }
 

@@ -12,6 +12,10 @@ _Static_assert(kPrototype + 1 == TALLY_IMPL_LUA_KINDS, "every kind has a label")
 /* Each function of the module has the heap as its upvalue. */
 static inline tally_heap* heap_of(lua_State* state) { return lua_touserdata(state, lua_upvalueindex(1)); }
 
+/* Tells the trace that the main thread's stack and frames, and the table of strings, are no leak. They grow at any
+ * line of a script, and never shrink all the way. */
+void tally_impl_lua_forget_own_blocks(lua_State* state, tally_heap* heap);
+
 extern const luaL_Reg tally_impl_lua_trace_functions[];
 
 #endif

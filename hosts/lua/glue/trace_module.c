@@ -6,6 +6,7 @@ static void collect_for_trace(lua_State* state, tally_heap* heap) {
   if (!tally_trace_is_running(heap) || lua_gc(state, LUA_GCCOLLECT) < 0) return;
   lua_gc(state, LUA_GCCOLLECT);
   tally_trace_vm_collected(heap);
+  tally_impl_lua_forget_own_blocks(state, heap);
 }
 
 void tally_lua_trace_teardown(tally_lua* glue, lua_State* state) {

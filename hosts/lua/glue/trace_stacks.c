@@ -1,4 +1,4 @@
-/* Lua's frames, for traces. All of this runs inside Lua's allocator, so it pushes nothing and allocates nothing. */
+/* Lua's frames, for traces. A walk runs inside Lua's allocator, so it pushes nothing and allocates nothing. */
 #include <stdio.h>
 
 #include "glue.h"
@@ -15,6 +15,20 @@ typedef struct __attribute__((may_alias)) Frame {
   const struct Frame *caller, *callee; /* A thread's first frame is no call, and has no caller. */
   const void* instruction;             /* Of a Lua function. */
 } Frame;
+/* Likewise a thread, and what the threads of a state share. */
+typedef struct __attribute__((may_alias)) Shared {
+  const void *allocator, *allocator_data;
+  size_t byte_counts[4];
+  const void* string_table;
+} Shared;
+typedef struct __attribute__((may_alias)) Thread {
+  const void* next_object;
+  unsigned char tag, marks, status, allows_hooks;
+  unsigned short frame_count;
+  const Value* top;
+  const Shared* shared;
+  const Frame* running;
+} Thread;
 
 enum {
   kTagBits = 0x3F,
@@ -148,4 +162,15 @@ static void walk(tally_backtrace* stack, void* root) {
 bool tally_lua_trace_stacks(tally_lua* glue, lua_State* state) {
   const tally_backtrace_source source = {.walk = walk, .expect_walk = expect_walk, .data = state};
   return tally_trace_stacks_set(glue->impl_heap, state != NULL ? &source : NULL) == TALLY_OK;
+}
+
+void tally_impl_lua_forget_own_blocks(lua_State* state, tally_heap* heap) {
+  lua_rawgeti(state, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+  const Thread* main_thread = (const Thread*)lua_tothread(state, -1);
+  lua_pop(state, 1);
+  tally_trace_forget(heap, main_thread->shared->string_table);
+  const Frame* first = main_thread->running;
+  while (first->caller != NULL) first = first->caller;
+  tally_trace_forget(heap, first->function);
+  for (const Frame* frame = first->callee; frame != NULL; frame = frame->callee) tally_trace_forget(heap, frame);
 }
