@@ -27,16 +27,6 @@ int complain(int status, const std::string& message) {
   return status;
 }
 
-std::vector<Primitive> all_primitives() {
-  std::vector<Primitive> all;
-  for (const Primitives group :
-       {number_primitives(), data_primitives(), sequence_primitives(), text_primitives(), port_primitives(),
-        system_primitives(), table_primitives(), weak_primitives(), trace_primitives()}) {
-    all.insert(all.end(), group.begin(), group.end());
-  }
-  return all;
-}
-
 // The reader and the compiler recurse, at most kMaxNesting deep. This leaves room for that in any kind of build.
 void make_room_on_c_stack() {
   constexpr rlim_t kWanted = rlim_t{96} << 20;

@@ -16,6 +16,7 @@ Primitives system_primitives();
 Primitives table_primitives();
 Primitives trace_primitives();
 Primitives weak_primitives();
+std::vector<Primitive> all_primitives();
 
 bool is_equal(Value x, Value y);
 

@@ -116,12 +116,17 @@ Node* Expander::define_global(Global* global, const Syntax* form, Scope* scope) 
   return global_node(Kind::kDefine, global, form->where, {value});
 }
 
-void Expander::expand_top_level(const Syntax* form, Scope* top_level) {
+void Expander::start_form() {
   made_before_form_ = arena_->made();
+  effort_ = {};
+}
+
+void Expander::expand_top_level(const Syntax* form, Scope* top_level) {
+  start_form();
   std::vector<Item> items;
   scan(form, top_level, items);
   for (const auto& [inner, defines] : items) {
-    made_before_form_ = arena_->made();
+    start_form();
     Node* statement = defines ? define_global(std::get<Global*>(*defines), inner, top_level) : expand(inner, top_level);
     statements_.push_back(statement);
   }

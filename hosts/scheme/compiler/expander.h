@@ -84,6 +84,7 @@ class Expander {
   Node* expand_let_syntax(const Syntax* form, Scope* scope, bool is_recursive);
 
   // definitions.cpp
+  void start_form();
   const Macro* make_macro(const Syntax* transformer, Scope* scope);
   void scan(const Syntax* form, Scope* scope, std::vector<Item>& out);
   Node* expand_definition(const Syntax* form, Scope* scope);
@@ -115,6 +116,7 @@ class Expander {
   bool sees_whole_program_ = true;
   int depth_ = 0;
   std::size_t made_before_form_ = 0;
+  Effort effort_;
 };
 
 // The elements of `form` after the first. Fails, showing `usage`, unless there are from `min` to `max`.

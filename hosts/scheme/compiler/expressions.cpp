@@ -49,6 +49,7 @@ Node* Expander::node(Kind kind, Location where, const Nodes& children) {
 }
 
 Node* Expander::constant(const Syntax* datum) {
+  if (datum->car != nullptr) effort_.spend_on(datum);
   Node* made = node(Kind::kConstant, datum->where);
   made->datum = datum;
   return made;
@@ -73,14 +74,13 @@ Node* Expander::global_node(Kind kind, Global* global, Location where, const Nod
 // Expands `form` until it is no macro use, and gives the keyword that it then starts with, if any.
 std::optional<Keyword> Expander::expand_head(const Syntax*& form, Scope* scope) {
   while (form->is_pair() && form->car->is_symbol()) {
-    if (arena_ != permanent_ && arena_->made() - made_before_form_ > kMaxNodesPerForm) {
-      fail_at(form, "macro expansion is too large, or does not end");
-    }
+    if (arena_ != permanent_ && arena_->made() - made_before_form_ > kMaxNodesPerForm) Effort::give_up(form);
+    effort_.spend(1, form);
     const Binding head = resolve(form->car, scope);
     if (const auto* keyword = std::get_if<Keyword>(&head)) return *keyword;
     if (!std::holds_alternative<const Macro*>(head)) break;
     const Macro& macro = *std::get<const Macro*>(head);
-    form = transcribe(macro, form, *arena_, [&](const Syntax* identifier, const Syntax* literal) {
+    form = transcribe(macro, form, *arena_, effort_, [&](const Syntax* identifier, const Syntax* literal) {
       const Binding used = resolve(identifier, scope);
       const Binding meant = resolve(literal, macro.scope);
       const bool are_global = std::holds_alternative<Global*>(used) && std::holds_alternative<Global*>(meant);
@@ -140,6 +140,7 @@ Node* Expander::expand_keyword(Keyword keyword, const Syntax* form, Scope* scope
     case Keyword::kSyntaxError: {
       std::string message(operands(form, 1, SIZE_MAX, "(syntax-error message irritant ...)")[0]->text);
       for (const Syntax* irritant : operands(form->cdr, 0, SIZE_MAX, "")) {
+        effort_.spend_on(irritant);
         message.append(" ").append(print_briefly(to_value(machine_.heap, irritant)));
       }
       fail_at(form, message);

@@ -95,6 +95,7 @@ Forms Expander::spliced_forms(Keyword keyword, const Syntax* form) {
 }
 
 bool Expander::has_feature(const Syntax* requirement) {
+  effort_.spend(1, requirement);
   constexpr std::string_view kUsage = "a feature, or (and ...), (or ...), (not ...) or (library name)";
   const Nesting nesting(depth_, requirement);
   if (requirement->is_symbol())

@@ -70,6 +70,32 @@ struct Scope {
   std::pmr::unordered_map<Name, Binding, Name::Hash> bindings;
 };
 
+// Counts the steps of expanding one top-level form. Macros share the parts of their input, so an expansion that makes
+// few nodes may still take any time to match, or to walk.
+class Effort {
+ public:
+  void spend(std::size_t steps, const Syntax* form) {
+    steps_ += steps;
+    if (steps_ > kMaxSteps) give_up(form);
+  }
+  // A step for each part of a datum, as often as it occurs.
+  void spend_on(const Syntax* datum) {
+    for (Forms pending{datum}; !pending.empty(); spend(1, datum)) {
+      const Syntax* part = pending.back();
+      pending.pop_back();
+      if (part->is_pair()) pending.push_back(part->cdr);
+      if (!part->is_symbol() && part->car != nullptr) pending.push_back(part->car);
+    }
+  }
+  [[noreturn]] static void give_up(const Syntax* form) {
+    fail_at(form, "macro expansion is too large, or does not end");
+  }
+
+ private:
+  static constexpr std::size_t kMaxSteps = 20'000'000;
+  std::size_t steps_ = 0;
+};
+
 // Counts one level of recursion for as long as it lives.
 class Nesting {
  public:

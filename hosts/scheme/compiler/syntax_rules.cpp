@@ -14,16 +14,11 @@ struct Match {
 };
 using Matches = std::vector<Match>;
 
-std::ptrdiff_t count_pairs(const Syntax* list) {
-  std::ptrdiff_t count = 0;
-  for (; list->is_pair(); list = list->cdr) count++;
-  return count;
-}
-
 class Transcriber {
  public:
-  Transcriber(const Macro& macro, const Syntax* use, Arena& arena, const MatchesLiteral& matches_literal)
-      : macro_(macro), use_(use), arena_(arena), matches_literal_(matches_literal) {}
+  Transcriber(const Macro& macro, const Syntax* use, Arena& arena, Effort& effort,
+              const MatchesLiteral& matches_literal)
+      : macro_(macro), use_(use), arena_(arena), effort_(effort), matches_literal_(matches_literal) {}
 
   const Syntax* run() {
     for (const Syntax* rules = macro_.rules; rules->is_pair(); rules = rules->cdr) {
@@ -36,6 +31,13 @@ class Transcriber {
   }
 
  private:
+  std::ptrdiff_t count_pairs(const Syntax* list) {
+    std::ptrdiff_t count = 0;
+    for (; list->is_pair(); list = list->cdr) count++;
+    effort_.spend(count, use_);
+    return count;
+  }
+
   [[nodiscard]] bool is_literal(const Syntax* identifier) const {
     for (const Syntax* rest = macro_.literals; rest->is_pair(); rest = rest->cdr) {
       if (Name(rest->car) == Name(identifier)) return true;
@@ -53,6 +55,7 @@ class Transcriber {
   // Calls `visit(identifier, ellipses that apply to it)` for each identifier of a pattern or template, in order.
   void for_each_identifier(const Syntax* form, int depth, const auto& visit) {
     const Nesting nesting(nesting_, use_);
+    effort_.spend(1, use_);
     while (form->is_pair()) {
       const Syntax* element = form->car;
       int ellipses = 0;
@@ -65,6 +68,7 @@ class Transcriber {
 
   bool match(const Syntax* pattern, const Syntax* form, Matches& out) {
     const Nesting nesting(nesting_, use_);
+    effort_.spend(1, use_);
     while (pattern->is_pair()) {
       if (starts_with_ellipsis(pattern->cdr)) {
         if (!match_many(pattern->car, count_pairs(form) - count_pairs(pattern->cdr->cdr), form, out)) return false;
@@ -109,6 +113,7 @@ class Transcriber {
   // New code takes the place of the macro's use, so that errors point there.
   const Syntax* fill(const Syntax* form, bool is_escaped) {
     const Nesting nesting(nesting_, use_);
+    effort_.spend(1, use_);
     if (form->is_symbol()) return fill_identifier(form);
     if (form->kind == Syntax::Kind::kVector) {
       return arena_.make(Syntax{.kind = form->kind, .where = use_->where, .car = fill(form->car, is_escaped)});
@@ -176,6 +181,7 @@ class Transcriber {
   const Macro& macro_;
   const Syntax* use_;
   Arena& arena_;
+  Effort& effort_;
   const MatchesLiteral& matches_literal_;
   std::vector<const Match*> bound_;  // Later entries hide earlier ones.
   std::unordered_map<Name, const Syntax*, Name::Hash> aliases_;
@@ -184,8 +190,9 @@ class Transcriber {
 
 }  // namespace
 
-const Syntax* transcribe(const Macro& macro, const Syntax* form, Arena& arena, const MatchesLiteral& matches_literal) {
-  return Transcriber(macro, form, arena, matches_literal).run();
+const Syntax* transcribe(const Macro& macro, const Syntax* form, Arena& arena, Effort& effort,
+                         const MatchesLiteral& matches_literal) {
+  return Transcriber(macro, form, arena, effort, matches_literal).run();
 }
 
 }  // namespace scheme

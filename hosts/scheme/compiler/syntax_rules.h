@@ -11,6 +11,7 @@ namespace scheme {
 using MatchesLiteral = std::function<bool(const Syntax* identifier, const Syntax* literal)>;
 
 // The expansion of `form` by the first rule that fits it. Fails if none does.
-const Syntax* transcribe(const Macro& macro, const Syntax* form, Arena& arena, const MatchesLiteral& matches_literal);
+const Syntax* transcribe(const Macro& macro, const Syntax* form, Arena& arena, Effort& effort,
+                         const MatchesLiteral& matches_literal);
 
 }  // namespace scheme

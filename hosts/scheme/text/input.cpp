@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
@@ -66,7 +67,8 @@ char32_t Input::next() {
   std::size_t length = 0;
   const char32_t code = decode(length);
   cursor_.position += length;
-  if (code == '\n') cursor_.line++;
+  const bool is_lone_return = code == '\r' && cursor_.position < cursor_.end && buffer_[cursor_.position] != '\n';
+  if (code == '\n' || is_lone_return) cursor_.line++;
   return code;
 }
 
@@ -89,7 +91,13 @@ File open_file(Heap& heap, const std::string& path, const char* mode) {
 std::string read_whole_file(Heap& heap, const std::string& path) {
   const File file = open_file(heap, path, "rb");
   std::string text;
-  for (int byte = 0; (byte = std::fgetc(file.get())) != EOF;) text += static_cast<char>(byte);
+  std::array<char, BUFSIZ> block;
+  while (const std::size_t bytes = std::fread(block.data(), 1, block.size(), file.get())) {
+    if (text.size() + bytes > kMaxTextBytes) {
+      throw Failure{.message = path + " is longer than 64 MiB", .kind = ErrorKind::kFile};
+    }
+    text.append(block.data(), bytes);
+  }
   if (std::ferror(file.get()) != 0) fail_on_file("cannot read " + path);
   return text;
 }

@@ -10,6 +10,9 @@
 
 namespace scheme {
 
+// Of a source file, and of one string, symbol or number that `read` reads.
+constexpr std::size_t kMaxTextBytes = std::size_t{64} << 20;
+
 class Input {
  public:
   static constexpr char32_t kEnd = 0xFFFFFFFF;

@@ -37,6 +37,11 @@ class Reader {
   }
   const Syntax* immediate(Value value) { return arena_.make(Syntax{.where = here(), .immediate = value}); }
 
+  void append(std::string& token, char32_t code) const {
+    if (token.size() >= kMaxTextBytes) reject(here(), "a string, symbol or number is longer than 64 MiB");
+    append_utf8(token, code);
+  }
+
   const Syntax* read_item(int depth) {
     if (depth > kMaxNesting) reject(here(), "data is nested more than 10000 deep");
     const Syntax* item = &kCommentToken;
@@ -170,7 +175,7 @@ class Reader {
     std::string word;
     for (char32_t code = first;; code = in_.next()) {
       if (code < ' ') reject(here(), "unexpected control character; source text must be UTF-8");
-      append_utf8(word, fold_case ? std::towlower(code) : code);
+      append(word, fold_case ? std::towlower(code) : code);
       if (is_delimiter(in_.peek())) return word;
     }
   }
@@ -224,7 +229,7 @@ class Reader {
       if (code == '\\') {
         read_escape(text);
       } else {
-        append_utf8(text, code);
+        append(text, code);
       }
     }
     return arena_.text(kind, text, start);
@@ -233,14 +238,14 @@ class Reader {
   void read_escape(std::string& text) {
     char32_t code = next_with_plain_newlines();
     if (const std::size_t which = kEscapeLetters.find(code); which < kEscapeLetters.size()) {
-      append_utf8(text, kEscapedChars[which]);
+      append(text, kEscapedChars[which]);
     } else if (code == '"' || code == '\\' || code == '|') {
-      append_utf8(text, code);
+      append(text, code);
     } else if (code == 'x' || code == 'X') {
       std::string digits;
-      while (std::iswxdigit(in_.peek()) != 0) append_utf8(digits, in_.next());
+      while (std::iswxdigit(in_.peek()) != 0) append(digits, in_.next());
       if (!in_.accept(';')) reject(here(), "missing semicolon after \\x", digits);
-      append_utf8(text, from_hex(digits, "\\x" + digits));
+      append(text, from_hex(digits, "\\x" + digits));
     } else {
       while (code == ' ' || code == '\t') code = next_with_plain_newlines();
       if (code != '\n') reject(here(), "unknown escape after a backslash");

@@ -11,6 +11,7 @@ namespace {
 using Kind = Syntax::Kind;
 
 constexpr std::size_t kMaxEvalNodes = std::size_t{1} << 22;
+constexpr std::uint64_t kLeastOverflowBytes = std::uint64_t{64} << 20;
 
 class ValueBuilder {
  public:
@@ -101,8 +102,13 @@ Arena::Arena(Heap& heap)
     : heap_(heap), arena_(heap.collecting_if_refused([&] { return tally_arena_new(tally_heap_of(heap.mutator())); })) {}
 
 void* Arena::allocate_at_limit(std::size_t size, std::size_t alignment) {
-  if (no_collection_ != 0) return overflow_.allocate(size, alignment);
-  return heap_.collecting_if_refused([&] { return tally_arena_alloc_aligned(arena_, size, alignment); });
+  if (no_collection_ == 0) {
+    return heap_.collecting_if_refused([&] { return tally_arena_alloc_aligned(arena_, size, alignment); });
+  }
+  overflow_bytes_ += size;
+  const std::uint64_t limit = tally_limit_read(tally_heap_of(heap_.mutator())).bytes;
+  if (overflow_bytes_ > std::max(limit, kLeastOverflowBytes)) fail_out_of_memory();
+  return overflow_.allocate(size, alignment);
 }
 
 Arena::~Arena() {

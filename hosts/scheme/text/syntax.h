@@ -55,7 +55,8 @@ const Syntax* append_elements(const Syntax* list, Forms& out);
 // Memory for trees that die together, in the `compiler` space. It runs no destructors. At the limit it collects.
 class Arena final : std::pmr::memory_resource {
  public:
-  // For code that points into the heap while it builds a tree. What the limit refuses meanwhile comes from `malloc`.
+  // For code that points into the heap while it builds a tree. What the limit refuses meanwhile comes from `malloc`,
+  // up to as much again.
   class NoCollection {
    public:
     explicit NoCollection(Arena& arena) : arena_(arena) { arena_.no_collection_++; }
@@ -96,6 +97,7 @@ class Arena final : std::pmr::memory_resource {
   tally_arena* arena_;
   int no_collection_ = 0;
   std::pmr::monotonic_buffer_resource overflow_;
+  std::uint64_t overflow_bytes_ = 0;
   std::vector<tally_handle*> handles_;
   std::size_t made_ = 0;
 };

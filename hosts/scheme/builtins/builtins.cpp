@@ -1,0 +1,15 @@
+#include "builtins/builtins.h"
+
+namespace scheme {
+
+std::vector<Primitive> all_primitives() {
+  std::vector<Primitive> all;
+  for (const Primitives group :
+       {number_primitives(), data_primitives(), sequence_primitives(), text_primitives(), port_primitives(),
+        system_primitives(), table_primitives(), weak_primitives(), trace_primitives()}) {
+    all.insert(all.end(), group.begin(), group.end());
+  }
+  return all;
+}
+
+}  // namespace scheme
