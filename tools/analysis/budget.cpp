@@ -56,8 +56,19 @@ std::int64_t Budget::value(const Profile& profile, const Profile* base) const {
 }
 
 bool Budget::is_exceeded(const Profile& profile, const Profile* base) const {
+  return is_exceeded_by(value(profile, base), base);
+}
+
+// There is no count of those blocks, but each has a byte or more.
+bool Budget::is_in_doubt(const Profile& profile, const Profile* base) const {
+  if (!is_on(&Costs::leaked) && !is_on(&Costs::leaked_blocks)) return false;
+  const std::int64_t unjudged = profile.selected.uncollected - (base != nullptr ? base->selected.uncollected : 0);
+  return is_exceeded_by(value(profile, base) + unjudged, base);
+}
+
+bool Budget::is_exceeded_by(std::int64_t value, const Profile* base) const {
   const double limit = is_percentage_ && base != nullptr ? limit_ * static_cast<double>(of(*base)) / 100 : limit_;
-  const auto figure = static_cast<double>(value(profile, base));
+  const auto figure = static_cast<double>(value);
   return includes_limit_ ? figure >= limit : figure > limit;
 }
 

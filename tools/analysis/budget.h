@@ -19,10 +19,14 @@ class Budget {
   // The figure that it judges: the selected blocks', less those of `base` if there is one.
   [[nodiscard]] std::int64_t value(const Profile& profile, const Profile* base) const;
   [[nodiscard]] bool is_exceeded(const Profile& profile, const Profile* base) const;
+  // Whether it is on leaks, and would be exceeded if the blocks that no full collection has judged were leaks too.
+  [[nodiscard]] bool is_in_doubt(const Profile& profile, const Profile* base) const;
+  [[nodiscard]] bool is_on(std::int64_t Costs::*cost) const { return cost_ != nullptr && cost_->member == cost; }
   [[nodiscard]] bool is_bytes() const { return cost_ != nullptr ? cost_->is_bytes : figure_ == &Run::peak_rss_bytes; }
 
  private:
   [[nodiscard]] std::int64_t of(const Profile& profile) const;
+  [[nodiscard]] bool is_exceeded_by(std::int64_t value, const Profile* base) const;
   [[nodiscard]] std::optional<double> parse_limit(std::string_view text) const;
 
   std::string text_;

@@ -15,6 +15,9 @@
 namespace tally::tool {
 namespace {
 
+// Each rule is tried on every name.
+constexpr std::size_t kMostSuppressionBytes = 1 << 20;
+
 // Adds the line's rule, if it has one. False if it is neither a rule, a comment nor blank.
 bool add_line(std::vector<Suppression>& rules, std::string_view line, const std::string& source) {
   line = trim(line);
@@ -50,8 +53,10 @@ void add_suppression_file(std::vector<Suppression>& rules, const std::string& pa
   InputFile file(path);
   if (file.start().find('\0') != std::string_view::npos) fail("{} is not UTF-8 text; save it as UTF-8", path);
   LineBlocks blocks(file);
-  std::size_t number = 0;
+  std::size_t number = 0, bytes = 0;
   const auto add_lines = [&](std::string_view text) {
+    bytes += text.size();
+    if (bytes > kMostSuppressionBytes) fail("{} is longer than {} MiB", path, kMostSuppressionBytes >> 20);
     while (!text.empty()) {
       const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
       text.remove_prefix(line.size());
@@ -63,7 +68,6 @@ void add_suppression_file(std::vector<Suppression>& rules, const std::string& pa
     }
   };
   for (std::string_view block; !(block = blocks.next()).empty();) add_lines(block);
-  if (blocks.met_long_line()) fail("{}: line {} is too long", path, number + 1);
   add_lines(blocks.rest());
 }
 

@@ -1,6 +1,7 @@
 // `tally report` and `tally diff`, which show one profile, or one less another, in the same ways.
 #include "views/report.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "commands/shared_options.h"
@@ -103,7 +104,23 @@ class ProfileCommand : public Command {
 
     view_.as_json ? print_json(report) : print_text(report);
     for (const std::string& excess : excesses) warn(excess);
-    return excesses.empty() ? Status::kDone : Status::kOverBudget;
+    if (!excesses.empty()) return Status::kOverBudget;
+    check_doubts(side.profile, base);
+    return Status::kDone;
+  }
+
+  // A run with no full collection leaks nothing, and must not pass for a clean one.
+  void check_doubts(const Profile& profile, const Profile* base) const {
+    const auto has_uncollected = [](const Budget& budget) { return budget.is_on(&Costs::uncollected); };
+    if (std::ranges::any_of(view_.budgets, has_uncollected)) return;
+    for (const Budget& budget : view_.budgets) {
+      if (!budget.is_in_doubt(profile, base)) continue;
+      const std::string doubt =
+          fmt::format("no full collection has judged {}; end the run with one, or budget 'uncollected' too",
+                      bytes_text(profile.selected.uncollected));
+      if (profile.trace.run.full_collections == 0) fail("'{}' cannot be judged: {}", budget.text(), doubt);
+      warn(fmt::format("'{}' may hold: {}", budget.text(), doubt));
+    }
   }
 
   ProfileOptions options_;

@@ -59,6 +59,7 @@ class Zstd final : public Compressor {
   Zstd() {
     if (context_ == nullptr) throw std::bad_alloc();
     ZSTD_CCtx_setParameter(context_, ZSTD_c_compressionLevel, kLevel);
+    ZSTD_CCtx_setParameter(context_, ZSTD_c_checksumFlag, 1);  // Unlike the `zstd` command's, off by default.
   }
   ~Zstd() override { ZSTD_freeCCtx(context_); }
 

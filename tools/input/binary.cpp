@@ -24,9 +24,11 @@ std::optional<decltype(Range::value)> value_at(const std::vector<Range>& ranges,
   return after[-1].value;
 }
 
-// Also drops a version ("@GLIBC_2.34") and the mark of a compiler's clone (".cold").
+// Also drops a version ("@GLIBC_2.34") and the mark of a compiler's clone (".cold"). Rust's names have dots of their
+// own, up to the hash that ends them.
 std::string demangle(std::string_view symbol) {
-  std::string name(symbol.substr(0, symbol.find_first_of("@.", 1)));
+  const std::size_t hash = symbol.starts_with("_ZN") ? symbol.rfind("17h") : std::string_view::npos;
+  std::string name(symbol.substr(0, symbol.find_first_of("@.", hash != std::string_view::npos ? hash : 1)));
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> demangled(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
                                                          std::free);

@@ -34,6 +34,13 @@ namespace {
 constexpr std::size_t kBufferBytes = 64 << 10;
 constexpr std::size_t kStartBytes = 64;
 
+// It may begin with a skippable frame, as `pzstd`'s files do.
+bool is_zstd(std::string_view start) {
+  std::uint32_t magic = 0;
+  start.copy(reinterpret_cast<char*>(&magic), sizeof magic);
+  return magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
 class Zstd final : public Decompressor {
  public:
   Zstd() {
@@ -91,7 +98,7 @@ InputFile::InputFile(std::string path)
   if (file_ == nullptr || fstat(fileno(file_.get()), &status) != 0) fail_with_errno("open", path_);
   if (S_ISREG(status.st_mode)) size_ = status.st_size;
   refill();
-  if (stored_.starts_with("\x28\xb5\x2f\xfd")) decompressor_ = std::make_unique<Zstd>();
+  if (is_zstd(stored_)) decompressor_ = std::make_unique<Zstd>();
   if (stored_.starts_with("\x1f\x8b")) decompressor_ = std::make_unique<Gzip>();
   start_.resize(decode(start_));
 }

@@ -13,6 +13,9 @@
 
 namespace tally::trace {
 
+// Of all the names and other text that a reader keeps, which a small file could otherwise unpack into without end.
+inline constexpr std::uint64_t kMostKeptTextBytes = std::uint64_t{256} << 20;
+
 struct Run {
   std::uint64_t pid = 0;
   std::uint64_t began_unix_ns = 0;

@@ -114,7 +114,7 @@ class Reader {
   Predictions predictions_;
   std::vector<Block> slots_;
   std::vector<std::uint64_t> site_sizes_{0};
-  std::uint64_t time_us_ = 0, last_id_ = 0, steps_ = 0;
+  std::uint64_t time_us_ = 0, last_id_ = 0, steps_ = 0, kept_text_bytes_ = 0;
   std::uint32_t thread_ = 0, owner_ = 0, collections_ = 0;
 
   Block freed_;

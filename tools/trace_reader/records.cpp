@@ -25,6 +25,12 @@ class Reader::FieldReader {
   std::uint32_t frame() { return below("frame", reader_.tables_.frames.size()); }
   std::uint32_t line() { return below("line", std::uint64_t{UINT32_MAX} + 1); }
   std::string text() { return std::string(take(below("the length of a text", kMostTextBytes + 1))); }
+  std::string kept_text() {
+    std::string kept = text();
+    reader_.kept_text_bytes_ += kept.size();
+    if (reader_.kept_text_bytes_ > kMostKeptTextBytes) reader_.fail("its names add up to more than 256 MiB");
+    return kept;
+  }
 
   double real() {
     double value = 0;
@@ -121,12 +127,12 @@ void Reader::read_definition(Record kind, FieldReader& fields) {
     case Record::kRun:
       return read_run(fields);
     case Record::kArgument:
-      return run_.arguments.push_back(fields.text());
+      return run_.arguments.push_back(fields.kept_text());
     case Record::kString:
-      return tables_.strings.push_back(fields.text());
+      return tables_.strings.push_back(fields.kept_text());
     case Record::kModule:
       return tables_.modules.push_back(
-          {fields.text(), fields.number(), fields.number(), fields.number(), fields.text()});
+          {fields.kept_text(), fields.number(), fields.number(), fields.number(), fields.kept_text()});
     case Record::kGuestFrame:
       return tables_.frames.push_back({false, fields.string_id(), fields.string_id(), fields.line()});
     case Record::kNativeFrame: {
@@ -156,17 +162,17 @@ void Reader::read_definition(Record kind, FieldReader& fields) {
       return add_node(tables_.owners, parent, fields.string_id());
     }
     case Record::kThreadName:
-      tables_.thread_names[thread_] = fields.text();
+      tables_.thread_names[thread_] = fields.kept_text();
       return;
     case Record::kSuppressions:
-      tables_.suppressions += fields.text() + '\n';
+      tables_.suppressions += fields.kept_text() + '\n';
       return;
     case Record::kSymbols: {
       std::vector<Symbol>& symbols = tables_.symbols[fields.frame()];
       symbols.clear();
       for (std::uint32_t left = fields.below("the number of symbols", kMostTreeDepth + 1); left != 0; --left) {
         if (!fields.has_more()) fail("a symbol is missing from its record");
-        symbols.push_back({fields.text(), fields.text(), fields.line()});
+        symbols.push_back({fields.kept_text(), fields.kept_text(), fields.line()});
       }
       return;
     }
