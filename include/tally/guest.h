@@ -70,8 +70,8 @@ TALLY_API void tally_release_free_memory(tally_heap* heap);
 TALLY_API void tally_trim(tally_mutator* self);
 
 /* A heap whose mutators have all left, and which has gone quiet, is collected on Tally's timer thread. One that has
- * ever had a root, stack, listener or release callback is not, until this call says that they may run on that thread.
- * From any thread. Never collects. */
+ * ever had a root, stack, listener or release callback is collected in the next `tally_leave` instead, until this call
+ * says that they may run on that thread. From any thread. Never collects. */
 TALLY_API void tally_idle_allow_callbacks(tally_heap* heap);
 
 #endif

@@ -30,17 +30,19 @@ bool IdleTrimmer::tick() noexcept {
     quiet_ticks_ = 0;
     return true;
   }
-  const bool waits = may_collect() && !is_collection_due();
+  // Any other trigger says that the VM wants to choose when to collect.
+  const bool collects = heap_.allocator.obeys_pacer();
+  const bool waits = collects && !is_collection_due();
   if (!waits) {
+    is_collection_owed_.store(collects && !timer_may_collect());
     ticking_.store(false);
-    collect();
+    collect([this] { return timer_may_collect(); });
   }
   heap_.release_free_pages();
   return waits;
 }
 
-// Any other trigger says that the VM wants to choose when to collect.
-bool IdleTrimmer::may_collect() const noexcept {
+bool IdleTrimmer::timer_may_collect() const noexcept {
   return heap_.allocator.obeys_pacer() && (allows_callbacks_.load() || !has_callbacks_.load());
 }
 
@@ -49,10 +51,15 @@ bool IdleTrimmer::is_collection_due() noexcept {
   return ++quiet_ticks_ >= ticks_to_wait_ || has_grown;
 }
 
+// It tries once for each quiet spell, so that leaving stays cheap while another mutator runs.
+void IdleTrimmer::collect_what_is_owed() noexcept {
+  if (is_collection_owed_.exchange(false)) collect([this] { return heap_.allocator.obeys_pacer(); });
+}
+
 // Each collection that frees little doubles the wait, so a VM that wakes often with much alive is not traced each time.
-void IdleTrimmer::collect() noexcept {
+void IdleTrimmer::collect(const std::function<bool()>& is_allowed) noexcept {
   const std::uint64_t before = books_.committed();
-  if (!heap_.allocator.try_collect_unattended([this] { return may_collect(); })) return;
+  if (!heap_.allocator.try_collect_unattended(is_allowed)) return;
   committed_after_ = books_.committed();
   ticks_to_wait_ = committed_after_ > before - before / 8 ? std::min(2 * ticks_to_wait_, kMostTicksToWait) : 1;
   quiet_ticks_ = 0;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 
 #include "base/timer.h"
 #include "mem/books.h"
@@ -24,6 +25,13 @@ class IdleTrimmer {
       start();
   }
 
+  // After a mutator has left. Here the VM's callbacks may run, so this is where a heap that has some is collected.
+  void note_leave() noexcept {
+    if (is_collection_owed_.load(std::memory_order_relaxed)) [[unlikely]]
+      collect_what_is_owed();
+    note_activity();
+  }
+
   // Call before the VM's callback is in place, or with the caller running in the heap.
   void note_callback() noexcept { has_callbacks_.store(true); }
   void allow_callbacks() noexcept;
@@ -38,9 +46,10 @@ class IdleTrimmer {
 
   void start() noexcept;
   bool tick() noexcept;
-  [[nodiscard]] bool may_collect() const noexcept;
+  [[nodiscard]] bool timer_may_collect() const noexcept;
   [[nodiscard]] bool is_collection_due() noexcept;
-  void collect() noexcept;
+  void collect_what_is_owed() noexcept;
+  void collect(const std::function<bool()>& is_allowed) noexcept;
 
   tally_heap& heap_;
   const Books& books_;
@@ -48,10 +57,11 @@ class IdleTrimmer {
   std::atomic<bool> ticking_;
   std::atomic<bool> has_callbacks_ = false, allows_callbacks_ = false;
 
-  // The timer thread's.
-  std::uint64_t allocated_bytes_ = 0;  // At the last tick.
-  std::uint64_t committed_after_ = 0;  // The last collection.
-  unsigned quiet_ticks_ = 0, ticks_to_wait_ = 1;
+  std::uint64_t allocated_bytes_ = 0;  // At the last tick. The timer thread's.
+  // These only time the next collection, so a race between the timer and a mutator makes one early or late.
+  std::atomic<bool> is_collection_owed_ = false;
+  std::atomic<std::uint64_t> committed_after_ = 0;  // The last collection.
+  std::atomic<unsigned> quiet_ticks_ = 0, ticks_to_wait_ = 1;
 
   PeriodicTask task_{[this] { return tick(); }};
 };

@@ -65,7 +65,7 @@ tally_heap* tally_heap_of(const tally_mutator* self) { return static_cast<const 
 
 void tally_leave(tally_mutator* self) {
   world_of(self).leave(MutatorState::of(self));
-  heap_of(self).idle.note_activity();
+  heap_of(self).idle.note_leave();
 }
 
 void tally_enter(tally_mutator* self) { world_of(self).enter(MutatorState::of(self)); }

@@ -20,6 +20,8 @@ namespace {
 
 constexpr const char* kVariable = "TALLY_OPTIONS";
 constexpr std::size_t kMaxShownLength = 80;  // Of a user's word in a message, so that the advice after it always fits.
+constexpr std::size_t kMostValueBytes = 4096;  // The longest path that Linux takes.
+constexpr std::size_t kMostVariableBytes = 64 << 10;
 
 tally_status reject(const std::string& message) { return fail(TALLY_ERROR_INVALID, "%s", message.c_str()); }
 
@@ -56,6 +58,9 @@ tally_status set_flag(tally_options& options, std::string_view name, FlagValue v
   if (flag == all_flags().end()) {
     return reject(fmt::format("unknown flag --{}; {}", shown(name), advice_for_unknown(name)));
   }
+  if (value && value->size() > kMostValueBytes) {
+    return reject(fmt::format("the value of --{} is longer than {} bytes", name, kMostValueBytes));
+  }
   if (flag->apply(options, value)) return TALLY_OK;
   if (!value) return reject(fmt::format("--{} needs a value after '=': expected {}", name, flag->expected));
   return reject(fmt::format("bad value '{}' for --{}: expected {}", shown(*value), name, flag->expected));
@@ -72,6 +77,7 @@ tally_status take_word(tally_options& options, std::string_view word) {
 }
 
 tally_status take_words(tally_options& options, std::string_view text) {
+  if (text.size() > kMostVariableBytes) return reject(fmt::format("it is longer than {} bytes", kMostVariableBytes));
   const auto words = split_words(text);
   if (!words) return reject("a quote is never closed");
   for (const std::string& word : *words) {

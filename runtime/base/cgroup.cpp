@@ -105,18 +105,25 @@ void read_version_2(const Hierarchies& all, CgroupBounds& bounds) {
   }
 }
 
-void read_version_1(const Hierarchies& all, CgroupBounds& bounds) {
+void read_version_1_memory(const Hierarchies& all, CgroupBounds& bounds) {
   const std::vector<std::string> folders = all.folders("memory");
+  if (folders.empty()) return;
+  // The kernel's own figure takes in the ancestors that a container does not see, and leaves out those whose
+  // `use_hierarchy` is off. The groups' files then only say whose limit that is, unless a sandbox has no such figure.
+  const std::string figures_path = folders.front() + "memory.stat";
+  const std::string figures = all.read(figures_path);
+  const std::size_t line = std::min(figures.find("hierarchical_memory_limit "), figures.size());
+  const std::optional<std::uint64_t> in_force = number_at(Text(figures).substr(line), 1);
+  if (in_force >= kUnlimited) return;
   for (const std::string& folder : folders) {
     const std::string path = folder + "memory.limit_in_bytes";
-    bound_memory(bounds.memory, number_at(all.read(path), 0), TALLY_LIMIT_CGROUP_V1, path);
+    const std::optional<std::uint64_t> bytes = number_at(all.read(path), 0);
+    if (bytes >= in_force) bound_memory(bounds.memory, bytes, TALLY_LIMIT_CGROUP_V1, path);
   }
-  if (!folders.empty()) {  // This figure takes in the ancestors that a container does not see.
-    const std::string path = folders.front() + "memory.stat";
-    const std::string figures = all.read(path);
-    const std::size_t line = std::min(figures.find("hierarchical_memory_limit "), figures.size());
-    bound_memory(bounds.memory, number_at(Text(figures).substr(line), 1), TALLY_LIMIT_CGROUP_V1, path);
-  }
+  bound_memory(bounds.memory, in_force, TALLY_LIMIT_CGROUP_V1, figures_path);
+}
+
+void read_version_1_cpus(const Hierarchies& all, CgroupBounds& bounds) {
   for (const std::string& folder : all.folders("cpu")) {
     if (const auto quota = number_at(all.read(folder + "cpu.cfs_quota_us"), 0)) {
       bound_cpus(bounds.cpus, quota, number_at(all.read(folder + "cpu.cfs_period_us"), 0));
@@ -130,7 +137,8 @@ CgroupBounds read_cgroup_bounds(const std::string& root) {
   const Hierarchies all(root);
   CgroupBounds bounds;
   read_version_2(all, bounds);
-  read_version_1(all, bounds);
+  read_version_1_memory(all, bounds);
+  read_version_1_cpus(all, bounds);
   return bounds;
 }
 

@@ -47,15 +47,18 @@ unsigned Os::allowed_cpus() const noexcept {
   return sched_getaffinity(0, sizeof cpus, cpus.data()) == 0 ? CPU_COUNT_S(sizeof cpus, cpus.data()) : 1;
 }
 
-// Reading them takes longer than all the rest of creating a heap, and a container may be resized.
+// Reading them takes longer than all the rest of creating a heap, and a container may be resized. A forked child is
+// often put in a group of its own.
 CgroupBounds Os::cgroup_bounds() const {
   constexpr std::uint64_t kFreshNs = 60'000'000'000;
   static constinit Mutex mutex;
   static constinit std::uint64_t stale_at_ns = 0;
+  static constinit pid_t reader = 0;
   const std::scoped_lock lock(mutex);
   static CgroupBounds& bounds = *new CgroupBounds;  // Never destroyed: a heap may be created while the process exits.
-  if (const std::uint64_t now = monotonic_ns(); now >= stale_at_ns) {
+  if (const std::uint64_t now = monotonic_ns(); now >= stale_at_ns || reader != getpid()) {
     bounds = read_cgroup_bounds("");
+    reader = getpid();
     stale_at_ns = now + kFreshNs;
   }
   return bounds;

@@ -191,8 +191,12 @@ tally_collect_kind Allocator::ask_trigger(const tally_trigger_info& now) const n
   const Pacer& pacer = collector_.pacer();
   if (heap_.config.trigger.kind != TriggerKind::kAdaptive) return decide(heap_.config.trigger, pacer, all);
   // The pacer sizes the collected spaces, which external bytes do not fill. So those have a rule of their own.
-  return std::max(heap_.remembered.half_full() ? pacer.kind_for(now) : decide(heap_.config.trigger, pacer, now),
-                  decide_for_external(external, now.live_bytes, heap_.books.available(Draw::kOrdinary)));
+  const bool has_other_spaces =
+      heap_.books.committed() > heap_.spaces.committed_bytes() + heap_.books.committed(TALLY_SPACE_METADATA);
+  return std::max(
+      {heap_.remembered.half_full() ? pacer.kind_for(now) : decide(heap_.config.trigger, pacer, now),
+       decide_for_external(external, now.live_bytes, heap_.books.available(Draw::kOrdinary)),
+       has_other_spaces ? decide_for_other_spaces(now, heap_.spaces.capacity_bytes()) : TALLY_COLLECT_NONE});
 }
 
 std::uint64_t Allocator::force_collection_if_due(MutatorState& self) noexcept {

@@ -58,6 +58,17 @@ inline tally_collect_kind decide_for_external(const ExternalLevels& external, st
   return external.after - external.live >= old_allowance ? TALLY_COLLECT_FULL : TALLY_COLLECT_YOUNG;
 }
 
+// The adaptive trigger's rule for a heap whose other spaces are in use. Their calls never collect, so what may be
+// garbage must leave them a quarter of the room above the live data. `capacity_bytes` shrinks as they grow.
+inline tally_collect_kind decide_for_other_spaces(const tally_trigger_info& now,
+                                                  std::uint64_t capacity_bytes) noexcept {
+  const std::uint64_t allowed = saturating_sub(capacity_bytes, now.live_bytes) / 4 * 3;
+  const std::uint64_t young = now.footprint_bytes - now.footprint_after_bytes;
+  const std::uint64_t promoted = now.footprint_after_bytes - now.live_bytes;
+  if (young + promoted < std::max(allowed, Pacer::kLeastNurseryBytes)) return TALLY_COLLECT_NONE;
+  return promoted > young ? TALLY_COLLECT_FULL : TALLY_COLLECT_YOUNG;
+}
+
 // The allocations from one forced collection to the next, for a thread that has made `allocated`. Zero for none.
 inline std::uint64_t forced_interval(const GcConfig& config, std::uint64_t allocated) noexcept {
   // A run of a hundred million allocations then has some thirteen thousand collections.

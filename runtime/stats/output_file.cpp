@@ -1,6 +1,7 @@
 #include "stats/output_file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -98,6 +99,9 @@ std::error_code write_all(int descriptor, std::string_view text) noexcept {
     const ssize_t written = write(descriptor, text.data(), text.size());
     if (written >= 0) {
       text.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {  // The host, or a process that shares the stream, has made it non-blocking.
+      pollfd stream{.fd = descriptor, .events = POLLOUT, .revents = 0};
+      poll(&stream, 1, -1);
     } else if (errno != EINTR) {
       return last_os_error();
     }
@@ -122,6 +126,22 @@ bool is_regular_or_absent(const std::string& path) noexcept {
   return stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode);
 }
 
+// By any of its names, such as /dev/fd/2 or the file that the shell has redirected it to.
+bool is_stream(int stream, const std::string& path) noexcept {
+  struct stat named {};
+  struct stat open {};
+  return stat(path.c_str(), &named) == 0 && S_ISREG(named.st_mode) && fstat(stream, &open) == 0 &&
+         named.st_dev == open.st_dev && named.st_ino == open.st_ino && (fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+// Where a standard stream is closed, a file would get its number, and then all that the VM prints.
+int clear_of_streams(int descriptor) noexcept {
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  const int higher = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(descriptor);
+  return higher;
+}
+
 }  // namespace
 
 OutputFile::~OutputFile() { close(); }
@@ -135,8 +155,8 @@ void OutputFile::close() noexcept {
 std::error_code OutputFile::open(std::string_view pattern) {
   path_ = pattern.empty() ? "/dev/stderr" : expand(pattern);
   // Opening a redirected stream anew would give it a second position, and the two writers would overwrite each other.
-  if (path_ == "/dev/stdout") descriptor_ = STDOUT_FILENO;
-  if (path_ == "/dev/stderr") descriptor_ = STDERR_FILENO;
+  if (path_ == "/dev/stdout" || is_stream(STDOUT_FILENO, path_)) descriptor_ = STDOUT_FILENO;
+  if (path_ == "/dev/stderr" || is_stream(STDERR_FILENO, path_)) descriptor_ = STDERR_FILENO;
   if (is_open()) return {};
 
   if (mode_ == Mode::kReplace && is_regular_or_absent(path_)) {
@@ -145,7 +165,7 @@ std::error_code OutputFile::open(std::string_view pattern) {
     if (!error) replaced_path_ = std::filesystem::weakly_canonical(absolute, error);
     return error;
   }
-  descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
+  descriptor_ = clear_of_streams(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666));
   owned_ = is_open();
   if (!owned_) return last_os_error();
   return mode_ == Mode::kExclusive ? take_over(descriptor_) : drop_earlier_run(descriptor_, path_);

@@ -36,6 +36,7 @@ class Catalog {
   [[nodiscard]] std::uint32_t site_of(const Envelope& message);
 
   [[nodiscard]] const Site& site(std::uint32_t id) const { return sites_[id]; }
+  [[nodiscard]] std::size_t entries() const { return strings_.size() + stack_frames_.size() + owner_labels_.size(); }
   [[nodiscard]] std::uint32_t realms() const { return pools_.size(); }
   // Fills in all that comes from a block's site and owner.
   void describe(std::uint32_t site, std::uint32_t owner, tally_block_info& info) const;

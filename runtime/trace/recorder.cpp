@@ -17,6 +17,14 @@ BlockKey key_of_declaration(std::uint64_t bytes, std::uint64_t ordinal) {
   return {(MixBits()(bytes) + (ordinal << 4)) | std::uint64_t{1} << 63, BlockKey::kExternal};
 }
 
+// The recorder gets what the heap leaves of the process's share of its container or machine. A little more keeps a
+// sampled trace going while the heap is full, which is when it is wanted most.
+std::function<std::uint64_t()> room_beside(const HeapState& heap) {
+  return [&books = heap.books, share = Allowance::find(heap.os, {}).limit_bytes] {
+    return saturating_sub(std::max(share, books.limit()), books.committed()) + share / 32;
+  };
+}
+
 }  // namespace
 
 Recorder::Recorder(HeapState& heap) noexcept : heap_(heap) { heap.books.watcher = this; }
@@ -55,13 +63,16 @@ void Recorder::publish(const Session& session) {
 Recorder::Outcome Recorder::start(std::string_view path, const Settings& settings) {
   const std::scoped_lock lock(control_);
   if (is_running()) return {TALLY_ERROR_INVALID, "a trace is running already, in " + writer_->file().path()};
+  if (settings.least_size > settings.most_size) {
+    return {TALLY_ERROR_INVALID, "--mem-trace-min is above --mem-trace-max, so the trace would have no blocks"};
+  }
   if (writer_) static_cast<void>(end_session());  // It has failed, and said so.
   if (!queue_) queue_ = std::make_unique<Queue>(station_.running);
   queue_->sampled.clear();
   static_cast<void>(queue_->take_losses());
 
   const Session session{station_.latest.id + 1, monotonic_ns(), settings, queue_.get()};
-  auto writer = std::make_unique<Writer>(session, station_.running);
+  auto writer = std::make_unique<Writer>(session, station_.running, room_beside(heap_));
   if (const std::error_code error = writer->file().open(path)) {
     const bool is_taken = error == std::errc::operation_would_block;
     const std::string cause =

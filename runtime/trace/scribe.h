@@ -24,6 +24,12 @@ class Scribe {
   // Writes all that is pending as a chunk.
   void flush();
 
+  // What the recorder's tables take, at the top of their range: while one doubles, and with the index by address.
+  [[nodiscard]] std::uint64_t table_bytes() const {
+    constexpr std::uint64_t kMostEntryBytes = 250;
+    return kMostEntryBytes * (live_.slots().size() + catalog_.entries());
+  }
+
  private:
   using Slot = LiveTable::Slot;
 

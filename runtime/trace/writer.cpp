@@ -17,9 +17,10 @@ constexpr int kMessagesPerLookAtClock = 4096;
 
 }  // namespace
 
-Writer::Writer(const Session& session, std::atomic<std::uint32_t>& running)
+Writer::Writer(const Session& session, std::atomic<std::uint32_t>& running, std::function<std::uint64_t()> room)
     : session_(session),
       running_(running),
+      room_(std::move(room)),
       scribe_(std::make_unique<Scribe>(session.settings, session.queue->sampled, [this](std::string_view bytes) {
         if (const std::error_code error = file_.write(bytes)) throw std::runtime_error(error.message());
       })) {}
@@ -38,6 +39,7 @@ bool Writer::try_start(Os& os, bool is_mid_run) noexcept {
     } catch (const std::runtime_error& error) {
       writer.fail(error.what());
     }
+    writer.scribe_.reset();  // After a failure, the VM may run on for long.
     return nullptr;
   };
   return os.try_start_thread(thread_, start, this);
@@ -85,6 +87,11 @@ std::uint64_t Writer::do_what_is_due() {
   if (now_us >= totals_due_us_) {
     scribe_->write_totals(totals_period_us != 0 ? now_us : 0);
     totals_due_us_ = totals_period_us != 0 ? now_us + totals_period_us : UINT64_MAX;
+  }
+  if (scribe_->table_bytes() > room_()) {
+    scribe_->write_totals(0);
+    scribe_->flush();
+    throw std::runtime_error("the process has no more memory for its tables; a larger --mem-trace-sample needs less");
   }
   if (now_us >= flush_due_us_) {
     scribe_->flush();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -16,8 +17,9 @@ class Scribe;
 // for it while holding any.
 class Writer {
  public:
-  // It clears `running` if it fails. Throws as an Encoder does.
-  Writer(const Session& session, std::atomic<std::uint32_t>& running);
+  // It clears `running` if it fails, as it does when its tables outgrow the bytes that `room` gives. Throws as an
+  // Encoder does.
+  Writer(const Session& session, std::atomic<std::uint32_t>& running, std::function<std::uint64_t()> room);
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   ~Writer();
@@ -47,6 +49,7 @@ class Writer {
 
   const Session session_;
   std::atomic<std::uint32_t>& running_;
+  const std::function<std::uint64_t()> room_;
   OutputFile file_{OutputFile::Mode::kExclusive};
   std::unique_ptr<Scribe> scribe_;
   pthread_t thread_{};

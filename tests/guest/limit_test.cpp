@@ -100,6 +100,13 @@ TEST(DefaultLimit, ComesFromTheTightestAncestor) {
                   {"m m/memory.stat", "rss 7\nhierarchical_memory_limit 268435456\nswap 0\n"}},
                  "/docker/1f"),
        TALLY_LIMIT_CGROUP_V1, 256 * kMiB, 192 * kMiB, "/m m/memory.stat"},
+      // With `use_hierarchy` off, a group's limit does not bind those below it.
+      {version_1("/a/b", {{"m m/a/memory.limit_in_bytes", "67108864\n"},
+                          {"m m/a/b/memory.limit_in_bytes", "268435456\n"},
+                          {"m m/a/b/memory.stat", "hierarchical_memory_limit 268435456\n"}}),
+       TALLY_LIMIT_CGROUP_V1, 256 * kMiB, 192 * kMiB, "/m m/a/b/memory.limit_in_bytes"},
+      {version_1("/", {{"m m/memory.limit_in_bytes", "67108864\n"}}), TALLY_LIMIT_CGROUP_V1, 64 * kMiB, 48 * kMiB,
+       "/m m/memory.limit_in_bytes"},
   };
   for (const Case& expected : cases) {
     MockMachine machine(expected.files);
@@ -108,6 +115,43 @@ TEST(DefaultLimit, ComesFromTheTightestAncestor) {
     EXPECT_EQ(std::tuple(limit.source, limit.source_bytes, limit.bytes, std::string(limit.path)),
               std::tuple(expected.source, expected.source_bytes, expected.bytes, expected.path));
     EXPECT_EQ(tally_stats_read(heap.get()).limit_bytes, expected.bytes);
+  }
+}
+
+TEST(DefaultLimit, IsReadAnewInAForkedChild) {
+  const auto reads_for_a_heap = [] {
+    const auto reads = [] {
+      std::ifstream figures("/proc/self/io");
+      std::uint64_t count = 0;
+      for (std::string word; word != "syscr:" && figures >> word >> count;) {
+      }
+      return count;
+    };
+    const std::uint64_t before = reads();
+    const OwnedHeap heap = make_heap();
+    return reads() - before;
+  };
+  reads_for_a_heap();
+  const std::uint64_t when_known = reads_for_a_heap();
+  EXPECT_TRUE(succeeds(start_child([&] { insist(reads_for_a_heap() > when_known, "the child reads its own group"); })));
+}
+
+TEST(DefaultLimit, ATraceStopsBeforeItsTablesOverfillTheContainer) {
+  constexpr std::size_t kNodes = 300'000;  // Their table would take more than the container has.
+  for (const auto& [sample, status] : {std::pair("0", TALLY_ERROR_IO), std::pair("512K", TALLY_OK)}) {
+    MockMachine machine(version_2("/", {{"cg/memory.max", "33554432\n"}}));
+    const OwnedHeap heap = machine.make_heap(
+        {"--mem-trace=/dev/null", "--mem-trace-stacks=none", std::string("--mem-trace-sample=") + sample});
+    const tally_type_info node{.name = "node", .refs = TALLY_REF(Node, next)};
+    require(tally_type_register(heap.get(), &node) == kNode);
+    tally_mutator* self = tally_attach(heap.get());
+    Rooted<Node> list(self);
+    EXPECT_EQ(grow_list(self, list, kNodes), kNodes);
+    EXPECT_GT(grow_list(self, list, SIZE_MAX, 4 * kKiB), 3000);  // The program still gets all of its limit.
+    EXPECT_EQ(tally_trace_stop(heap.get()), status);
+    if (status != TALLY_OK) {
+      EXPECT_THAT(tally_last_error(), HasSubstr("no more memory for its tables"));
+    }
   }
 }
 

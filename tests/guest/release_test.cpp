@@ -156,6 +156,7 @@ TEST(Idle, CallbacksStayOffTheTimerThreadUntilAllowed) {
     const TestHeap heap({"--mem-idle=1ms"});
     Rooted<Node> list(heap.self());
     spike(heap.self(), list);
+    EXPECT_TRUE(eventually(timer_has_ended));  // Or the `tally_leave` might be the one to collect.
     add_callback(heap);
     list.set(nullptr);
     tally_leave(heap.self());
@@ -165,6 +166,21 @@ TEST(Idle, CallbacksStayOffTheTimerThreadUntilAllowed) {
     tally_idle_allow_callbacks(heap.get());
     EXPECT_TRUE(eventually([&] { return strays != 0 && heap.stats().heap.committed_bytes == 0; }));
   }
+}
+
+TEST(Idle, AHeapWithCallbacksIsCollectedWhenTheVmNextLeaves) {
+  const TestHeap heap({"--mem-idle=1ms"});
+  std::thread::id caller;
+  const auto note = [](tally_visitor*, void* id) { *static_cast<std::thread::id*>(id) = std::this_thread::get_id(); };
+  tally_stack_roots_set(heap.self(), note, &caller);
+  spike_and_drop(heap.self());
+  caller = {};
+  EXPECT_TRUE(eventually([&] {
+    tally_leave(heap.self());
+    tally_enter(heap.self());
+    return heap.stats().heap.committed_bytes == 0;
+  }));
+  EXPECT_EQ(caller, std::this_thread::get_id());
 }
 
 TEST(Idle, ASmallHeapOrOneThatOptsOutIsLeftAlone) {
