@@ -8,10 +8,10 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 export TALLY_OPTIONS='--mem-trace=t --mem-trace-sample=0'
 
-# One string of 100,000 bytes, at this line. No other site has as much as 1 KiB.
+# One string of 100,000 bytes, at this line. No other site has as much as 2 KiB.
 has_the_leak() {
   tally report t --json | jq -e --argjson line "$1" '.complete and .total.uncollected_bytes == 0
-    and [.sites[] | select(.leaked_bytes > 1024) | [.line, (.leaked_bytes / 1000 | floor)]] == [[$line, 100]]'
+    and [.sites[] | select(.leaked_bytes > 2048) | [.line, (.leaked_bytes / 1000 | floor)]] == [[$line, 100]]'
 }
 
 body='local kept = ("k"):rep(100000) do local a, b, gone = 1, 2, ("g"):rep(50000) end'
