@@ -13,10 +13,14 @@ constexpr unsigned kMostTicksToWait = 64;
 
 }  // namespace
 
-// With no thread to be had, it stays marked as ticking, so that allocation does not ask for one again and again.
+// With no thread to be had, it asks again no sooner than a period later. Relaxed: that only spaces out the requests.
 void IdleTrimmer::start() noexcept {
-  if (ticking_.exchange(true)) return;
-  static_cast<void>(task_.try_start(heap_.state.os, heap_.state.config.idle_period_ns));
+  const std::uint64_t now_ns = monotonic_ns();
+  if (now_ns < retry_at_ns_.load(std::memory_order_relaxed) || ticking_.exchange(true)) return;
+  const std::uint64_t period_ns = heap_.state.config.idle_period_ns;
+  if (task_.try_start(heap_.state.os, period_ns)) return;
+  retry_at_ns_.store(now_ns + period_ns, std::memory_order_relaxed);
+  ticking_.store(false);
 }
 
 void IdleTrimmer::allow_callbacks() noexcept {

@@ -55,6 +55,7 @@ class IdleTrimmer {
   const Books& books_;
   const bool enabled_;
   std::atomic<bool> ticking_;
+  std::atomic<std::uint64_t> retry_at_ns_ = 0;
   std::atomic<bool> has_callbacks_ = false, allows_callbacks_ = false;
 
   std::uint64_t allocated_bytes_ = 0;  // At the last tick. The timer thread's.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <cstdio>
 #include <memory>
+#include <system_error>
 
 namespace tally {
 
@@ -15,6 +17,15 @@ std::string read_kernel_file(const std::string& path) {
   while (file != nullptr && std::feof(file.get()) == 0) {
     text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
     if (std::ferror(file.get()) != 0) return "";
+  }
+  return text;
+}
+
+std::string read_kernel_setting(const std::string& path) {
+  errno = 0;
+  std::string text = read_kernel_file(path);
+  if (const int error = errno; text.empty() && (error == ENOMEM || error == EMFILE || error == ENFILE)) {
+    throw std::system_error(error, std::generic_category(), "cannot read " + path);
   }
   return text;
 }

@@ -10,6 +10,8 @@
 #include <cstring>
 #include <new>
 
+#include "base/asan.h"
+
 namespace tally {
 
 Os& Os::real() noexcept {
@@ -41,7 +43,10 @@ bool Os::try_commit(Address /*start*/, std::size_t /*bytes*/) noexcept { return 
 
 void Os::decommit(Address start, std::size_t bytes) noexcept {
   // Refused for locked memory, and callers rely on the zeros.
-  if (madvise(start.as(), bytes, MADV_DONTNEED) != 0) std::memset(start.as(), 0, bytes);
+  if (madvise(start.as(), bytes, MADV_DONTNEED) == 0) return;
+  asan::unpoison(start, bytes);
+  std::memset(start.as(), 0, bytes);
+  asan::poison(start, bytes);
 }
 
 void Os::use_huge_pages(Address start, std::size_t bytes, bool wanted) noexcept {

@@ -1,6 +1,7 @@
 #include "gc/allowance.h"
 
 #include <algorithm>
+#include <system_error>
 
 namespace tally {
 namespace {
@@ -19,7 +20,12 @@ std::uint64_t share_of_address_space(std::uint64_t unmapped_bytes) {
 }  // namespace
 
 Allowance Allowance::find(const Os& os, const GcConfig& config) {
-  const CgroupBounds cgroup = os.cgroup_bounds();
+  CgroupBounds cgroup;
+  try {
+    cgroup = os.cgroup_bounds();
+  } catch (const std::system_error&) {
+    if (config.limit_bytes == 0) throw;  // A guess could be more than the container allows.
+  }
   const unsigned cpus = std::min(os.allowed_cpus(), cgroup.cpus);
   if (config.limit_bytes != 0) return {config.limit_bytes, {config.limit_bytes, TALLY_LIMIT_FLAG}, cpus};
 

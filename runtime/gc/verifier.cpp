@@ -40,6 +40,7 @@ class Verifier {
       }
     });
     trace();
+    if (has_run_out_) throw std::bad_alloc();
     if (when_ == VerifyWhen::kAfterFull && !has_conservative_roots_ && reached_ != found_total_) {
       fail("the collection kept " + std::to_string(found_total_) + " objects, but " + std::to_string(reached_) +
            " are reachable: does a callback visit different slots each time?");
@@ -104,8 +105,13 @@ class Verifier {
     }
   }
 
+  // No exception may pass through the walk of the roots, or the VM's callbacks.
+  auto without_throwing(auto visit) {
+    return [this, visit](Edge edge) { has_run_out_ = has_run_out_ || !try_grow([&] { visit(edge); }); };
+  }
+
   void trace() {
-    const auto visit = [&](Edge edge) { check_edge(edge); };
+    const auto visit = without_throwing([&](Edge edge) { check_edge(edge); });
     CallbackVisitor adapter(heap_.world.decoder(), visit, false);
     for (const RootKind kind : kRootKinds) {
       root_name_ = kRootNames[static_cast<std::size_t>(kind)];
@@ -131,7 +137,7 @@ class Verifier {
 
   // It finds the objects from its own list of them.
   void trace_conservative_roots() {
-    const auto visit = [&](Edge edge) {
+    const auto visit = without_throwing([&](Edge edge) {
       Address object = edge.target.align_down(kWordBytes);
       if (const Humongous* humongous = heap_.spaces.humongous_at(object)) object = humongous->object();
       const Block& block = block_of(object);
@@ -139,7 +145,7 @@ class Verifier {
       while (!block.starts.test(bit_of(object)) && bit_of(object) != lowest) object = object - kWordBytes;
       if (block.starts.test(bit_of(object)) && edge.target - object < size_of(object))
         check_edge({&object.bits, object});
-    };
+    });
     CallbackVisitor adapter(heap_.world.decoder(), visit, false);
     ConservativeScan scan(heap_, adapter);
     scan.scan_roots();
@@ -218,6 +224,7 @@ class Verifier {
   CollectedCounts found_;
   std::uint64_t found_total_ = 0;
   std::uint64_t reached_ = 0;
+  bool has_run_out_ = false;
   bool has_conservative_roots_ = false;  // They may differ from one look to the next.
   Address previous_{};                   // In the walk.
   Address holder_{};                     // Of the slots being checked. Null for roots.

@@ -191,6 +191,7 @@ void CodeSpace::after_fork_in_child() noexcept {
         os.try_flush_code(chunk.pages.executable, chunk.pages.bytes)) {
       return;
     }
+    if (chunk.copy.bytes != 0) os.unmap_code(chunk.copy);
     os.revoke_code(chunk.pages);
     chunk.lost = true;
     if (&chunk == idle_) idle_ = nullptr;

@@ -49,9 +49,12 @@ std::error_code drop_earlier_run(int descriptor, const std::string& path) {
   const std::filesystem::path canonical = std::filesystem::canonical(path, unresolved);
 
   const std::lock_guard lock(claims.mutex);
-  const bool is_first = claims.paths.insert(unresolved ? std::filesystem::path(path) : canonical).second;
+  const auto [claim, is_first] = claims.paths.insert(unresolved ? std::filesystem::path(path) : canonical);
   const bool is_shared = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  if (is_first && !is_shared && ftruncate(descriptor, 0) != 0) return last_os_error();
+  if (is_first && !is_shared && ftruncate(descriptor, 0) != 0) {
+    claims.paths.erase(claim);  // `free` leaves errno alone.
+    return last_os_error();
+  }
   flock(descriptor, LOCK_SH | LOCK_NB);  // Held until the file is closed: it is what other processes test for.
   return {};
 }
@@ -94,7 +97,8 @@ class WriteSignalsMuted {
   sigset_t muted_{}, host_mask_{};
 };
 
-std::error_code write_all(int descriptor, std::string_view text) noexcept {
+// Leaves in `text` what did not go out.
+std::error_code write_all(int descriptor, std::string_view& text) noexcept {
   while (!text.empty()) {
     const ssize_t written = write(descriptor, text.data(), text.size());
     if (written >= 0) {
@@ -171,9 +175,19 @@ std::error_code OutputFile::open(std::string_view pattern) {
   return mode_ == Mode::kExclusive ? take_over(descriptor_) : drop_earlier_run(descriptor_, path_);
 }
 
+// A line that a failure cut short is ended first, or it would spoil the next one too.
+std::error_code OutputFile::append(std::string_view text) const noexcept {
+  std::string_view newline = is_mid_line_ ? "\n" : "";
+  if (const std::error_code error = write_all(descriptor_, newline)) return error;
+  const std::size_t whole = text.size();
+  const std::error_code error = write_all(descriptor_, text);
+  is_mid_line_ = error && text.size() != whole && mode_ != Mode::kExclusive;
+  return error;
+}
+
 std::error_code OutputFile::write(std::string_view text) const {
   const WriteSignalsMuted signals;
-  const std::error_code error = replaced_path_.empty() ? write_all(descriptor_, text) : replace(replaced_path_, text);
+  const std::error_code error = replaced_path_.empty() ? append(text) : replace(replaced_path_, text);
   if (error) signals.discard();
   return error;
 }

@@ -37,11 +37,14 @@ class OutputFile {
   [[nodiscard]] std::error_code write(std::string_view text) const;
 
  private:
+  [[nodiscard]] std::error_code append(std::string_view text) const noexcept;
+
   const Mode mode_;
   std::string path_;
   std::string replaced_path_;  // Absolute and with links followed, so that a `chdir` changes nothing.
   int descriptor_ = -1;
   bool owned_ = false;
+  mutable bool is_mid_line_ = false;
 };
 
 }  // namespace tally

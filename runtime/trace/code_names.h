@@ -16,12 +16,15 @@ class CodeNames {
   };
 
   // Forgets each range that overlaps this one, and gives whether there was any. An empty name adds none.
+  // If it throws bad_alloc, nothing has changed.
   bool assign(std::uint64_t start, std::uint64_t end, std::string_view name) {
+    std::map<std::uint64_t, Range> added;
+    if (!name.empty()) added.try_emplace(end, Range{start, std::string(name)});
     const std::size_t before = ranges_.size();
     auto at = ranges_.upper_bound(start);
     while (at != ranges_.end() && at->second.start < end) at = ranges_.erase(at);
     const bool had_any = ranges_.size() != before;
-    if (!name.empty()) ranges_.try_emplace(end, Range{start, std::string(name)});
+    ranges_.merge(added);
     return had_any;
   }
 

@@ -63,7 +63,9 @@ Fields& Fields::text(std::string_view value) {
   return *this;
 }
 
-Encoder::Encoder() : packer_(Zstd::get().create()) {
+// The context comes last, since a member that threw afterwards would leak it.
+Encoder::Encoder() {
+  packer_ = Zstd::get().create();
   if (packer_ == nullptr) throw std::bad_alloc();
   Zstd::get().set(packer_, ZSTD_c_compressionLevel, kCompressionLevel);
   Zstd::get().set(packer_, ZSTD_c_checksumFlag, 1);
