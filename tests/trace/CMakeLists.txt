@@ -1,6 +1,12 @@
+add_library(trace_recording STATIC recording.cpp)
+target_include_directories(trace_recording PUBLIC "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(trace_recording PUBLIC tally_trace_reader tally_static)
+target_compile_options(trace_recording PRIVATE ${TALLY_TEST_OPTIMISATION} -Wno-missing-field-initializers)
+tally_warnings(trace_recording)
+
 tally_add_test(trace_test
-  SOURCES recording.cpp blocks_test.cpp format_test.cpp pipeline_test.cpp sampling_test.cpp stacks_test.cpp
-  LIBRARIES tally_trace_reader ${CMAKE_DL_LIBS})
+  SOURCES blocks_test.cpp format_test.cpp pipeline_test.cpp sampling_test.cpp stacks_test.cpp
+  LIBRARIES trace_recording ${CMAKE_DL_LIBS})
 # The tests count frames, so helpers must be inlined.
 target_compile_options(trace_test PRIVATE -O1 -fno-omit-frame-pointer -Wno-missing-field-initializers)
 
