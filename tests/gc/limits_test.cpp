@@ -199,8 +199,21 @@ class DeepGraph : public testing::Test {
     }
   }
 
+  // First with not a byte of the limit left, and then with room for a helper.
   void expect_marked_in_flat_memory(std::uint64_t objects) {
+    heap_.run_threads(1, [](tally_mutator*, std::size_t) {});  // Leaves a record for the next thread that attaches.
     const std::uint64_t metadata_before = heap_.space(TALLY_SPACE_METADATA).peak_bytes;
+    tally_release_free_memory(heap_.get());
+    tally_open_reserve(heap_.get());
+    const std::uint64_t rest = heap_.stats().limit_bytes - heap_.stats().total.committed_bytes;
+    ASSERT_EQ(tally_external_declare(self_, rest), TALLY_OK);
+    expect_marked_on_a_small_stack(objects);
+    tally_external_retract(heap_.get(), rest);
+    expect_marked_on_a_small_stack(objects);
+    EXPECT_LE(heap_.space(TALLY_SPACE_METADATA).peak_bytes, metadata_before + kMiB);
+  }
+
+  void expect_marked_on_a_small_stack(std::uint64_t objects) {
     pthread_attr_t small_stack;
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, std::max<std::size_t>(64 * kKiB, PTHREAD_STACK_MIN));
@@ -215,7 +228,6 @@ class DeepGraph : public testing::Test {
     pthread_attr_destroy(&small_stack);
     tally_enter(self_);
     EXPECT_EQ(heap_.stats().heap.live_objects, objects);
-    EXPECT_LE(heap_.space(TALLY_SPACE_METADATA).peak_bytes, metadata_before + kMiB);
   }
 
   TestHeap heap_{{"--mem-limit=256M", "--gc-trigger=never", "--gc-threads=2"}};
