@@ -8,7 +8,8 @@ target_compile_options(tool_test PRIVATE -O0)  # The work is in the command that
 
 set(programs "$<TARGET_FILE_DIR:tally>")
 tally_add_command_test(tool.hosts "${CMAKE_CURRENT_SOURCE_DIR}/hosts_test.sh" ${programs})
-tally_add_command_test(tool.walkthrough "${CMAKE_CURRENT_SOURCE_DIR}/walkthrough_test.sh" ${programs} "${PROJECT_SOURCE_DIR}")
+tally_add_command_test(tool.walkthrough "${CMAKE_CURRENT_SOURCE_DIR}/walkthrough_test.sh" ${programs}
+  "${PROJECT_SOURCE_DIR}/docs/finding-a-leak.md" "${PROJECT_SOURCE_DIR}/examples/lua/server.lua")
 
 if(TALLY_SANITIZE)
   set(sanitize -fsanitize=${TALLY_SANITIZE})

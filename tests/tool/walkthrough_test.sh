@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Usage: walkthrough_test.sh PROGRAMS_FOLDER SOURCE_FOLDER
-# Runs the commands of docs/finding-a-leak.md. Each must print the lines that the page shows, in that order: with the same
-# words and source lines, and whatever amounts.
+# Usage: walkthrough_test.sh PROGRAMS_FOLDER PAGE EXAMPLE
+# Runs the commands of the page, beside a copy of the example. Each must print the lines that the page shows, in that
+# order: with the same words and source lines, and whatever amounts.
 set -euo pipefail
 PATH=$1:$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$2/examples/lua/server.lua" "$work"
+cp "$3" "$work"
 cd "$work"
 
 shape() {
@@ -16,7 +16,7 @@ shape() {
 
 awk '/^```/ { is_console = $0 == "```console"; next }
   is_console && /^\$ / { print substr($0, 3) >sprintf("%02d.command", ++count); printf "" >sprintf("%02d.shown", count); next }
-  is_console && $0 != "..." { print >sprintf("%02d.shown", count) }' "$2/docs/finding-a-leak.md"
+  is_console && $0 != "..." { print >sprintf("%02d.shown", count) }' "$2"
 
 for command in *.command; do
   cat "$command"
