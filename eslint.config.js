@@ -5,7 +5,7 @@ export default [
   { ignores: ["build/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
-  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["tests/**", "benchmarks/**"], languageOptions: { globals: globals.node } },
   {
     files: ["tools/export/html/*", "tests/export/readers/html.test.js"],
     languageOptions: { globals: globals.browser },

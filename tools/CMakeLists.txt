@@ -1,5 +1,5 @@
-# The `tally` command. Includes point down this list: main.cpp, commands, graph, views, export, analysis, input, model, io,
-# trace_reader.
+# The `tally` command. Includes point down this list: main.cpp, commands, graph, retained, views, export, analysis, input,
+# model, io, trace_reader.
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -11,7 +11,8 @@ find_library(TALLY_ZSTD_LIBRARY zstd REQUIRED)
 
 tally_add_subdirectories(*)
 
-file(GLOB sources CONFIGURE_DEPENDS io/*.cpp model/*.cpp input/*.cpp analysis/*.cpp export/*.cpp graph/*.cpp views/*.cpp commands/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS io/*.cpp model/*.cpp input/*.cpp analysis/*.cpp export/*.cpp graph/*.cpp
+  retained/*.cpp views/*.cpp commands/*.cpp)
 add_library(tally_tool STATIC ${sources})
 target_include_directories(tally_tool PUBLIC . "${PROJECT_SOURCE_DIR}/runtime")
 target_link_libraries(tally_tool

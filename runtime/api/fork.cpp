@@ -19,6 +19,7 @@ void tally_heap::after_fork_in_child() noexcept {
   non_heap.code.after_fork_in_child();
   service.after_fork_in_child();
   recorder.after_fork_in_child();
+  snapshots.after_fork_in_child();
   idle.after_fork_in_child();
 }
 

@@ -1,4 +1,4 @@
-// Allocation traces, from a program.
+// Allocation traces and heap snapshots, from a program.
 #include <array>
 #include <tally/tally.hpp>
 
@@ -65,6 +65,7 @@ Value access(Machine& m, Arguments a) {
 }
 
 constexpr auto kTracePrimitives = std::to_array<Primitive>({
+    {"heap-snapshot", 1, 1, RETURNING(done(tally_snapshot_write(m.heap.mutator(), text_arg(a[0]).c_str(), 0)))},
     {"trace-start", 1, kVariadic, start},
     {"trace-flush", 0, 0, RETURNING(done(tally_trace_flush(heap_of(m))))},
     {"trace-stop", 0, 0, stop},

@@ -92,7 +92,7 @@
 (define-syntax %define-record
   (syntax-rules ()
     ((_ fields ((field . procedures) ...) name constructor predicate)
-     (begin (define type (%record #f 'name))
+     (begin (define type (%record #f 'name 'field ...))
             (define name type)
             (%define-constructor type fields constructor)
             (%define-predicate type predicate)

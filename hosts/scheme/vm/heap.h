@@ -26,6 +26,7 @@ class Root {
     return *this;
   }
   operator Value() const { return Value{word_}; }
+  [[nodiscard]] bool is_at(const void* variable) const { return variable == &word_; }
 
  private:
   tally_mutator* mutator_;
@@ -108,6 +109,7 @@ class Heap {
   // Keeps a value for good, and gives the number to find it by.
   std::size_t retain(Value value);
   [[nodiscard]] Value retained(std::size_t number) const { return slot(retained_, number); }
+  [[nodiscard]] bool retains_in(const void* object) const { return value_of(object) == retained_; }
 
  private:
   tally_mutator* mutator_;

@@ -1,6 +1,7 @@
 #include "vm/tracing.h"
 
 #include "vm/machine.h"
+#include "vm/snapshot_names.h"
 
 namespace scheme {
 namespace {
@@ -39,7 +40,7 @@ void walk(tally_backtrace* stack, void* data) {
 
 }  // namespace
 
-TracedMachine::TracedMachine(Machine& machine) : machine_(machine) {
+TracedMachine::TracedMachine(Machine& machine) : machine_(machine), names_(heap_of(machine), snapshot_names(machine)) {
   const tally_backtrace_source source{.walk = walk, .data = &machine};
   if (tally_trace_stacks_set(heap_of(machine), &source) != TALLY_OK) fail_out_of_memory();
   if (!tally_trace_is_running(heap_of(machine))) return;
@@ -48,8 +49,9 @@ TracedMachine::TracedMachine(Machine& machine) : machine_(machine) {
 
 TracedMachine::~TracedMachine() {
   tally_trace_stacks_set(heap_of(machine_), nullptr);
-  if (!tally_trace_is_running(heap_of(machine_))) return;
   machine_.stack.restart(kFalse, kFalse);
+  tally_snapshot_finish(machine_.heap.mutator());
+  if (!tally_trace_is_running(heap_of(machine_))) return;
   tally_collect(machine_.heap.mutator(), TALLY_COLLECT_FULL);
   tally_trace_teardown(heap_of(machine_));
 }

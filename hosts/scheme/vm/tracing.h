@@ -1,23 +1,26 @@
-// What Tally's allocation traces need of the VM.
+// What Tally's allocation traces and heap snapshots need of the VM.
 #pragma once
 
 #include <tally/trace.h>
+
+#include <tally/snapshot.hpp>
 
 namespace scheme {
 
 struct Machine;
 
-// In its lifetime, traces show the machine's frames.
+// In its lifetime, traces show the machine's frames, and snapshots have its names.
 class TracedMachine {
  public:
   explicit TracedMachine(Machine& machine);
-  // Tells a running trace what the program still holds, which takes a full collection. No Scheme runs afterwards.
+  // Shows what the program still holds to --mem-snapshot and to a running trace. No Scheme runs afterwards.
   ~TracedMachine();
   TracedMachine(const TracedMachine&) = delete;
   TracedMachine& operator=(const TracedMachine&) = delete;
 
  private:
   Machine& machine_;
+  tally::SnapshotNames names_;
 };
 
 }  // namespace scheme

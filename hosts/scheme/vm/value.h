@@ -51,7 +51,7 @@ enum class Type : tally_type {
   kClosure,     // Slots: the code, then the captured variables.
   kCaseLambda,  // Slots: a closure for each clause.
   kPrimitive,   // Slots: an index into Machine::primitives, and the name.
-  kRecord,      // Slots: the record type, then the fields. A record type is a record of #f and a name.
+  kRecord,      // Slots: the record type, then the fields. A record type is a record of #f, its name and theirs.
   kValues,      // Slots: the results of `values`, unless there is just one.
   kBox,
   kError,
