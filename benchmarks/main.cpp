@@ -71,6 +71,10 @@ int run_command_line(int argc, char** argv) {
   add_scale(*snapshots_command, sizing.scale);
   add_table_options(*snapshots_command, counting_runs, comparison.style);
 
+  auto* dumps_command = app.add_subcommand("dumps", "What a dump of the memory graph costs its writer and a mutator");
+  add_scale(*dumps_command, sizing.scale);
+  add_table_options(*dumps_command, counting_runs, comparison.style);
+
   unsigned blocks_runs = 41;
   auto* blocks_command = app.add_subcommand("blocks", "The manual space against bare mimalloc");
   add_scale(*blocks_command, sizing.scale);
@@ -124,6 +128,7 @@ int run_command_line(int argc, char** argv) {
   }
   if (*counting_command) return measure_counting(sizing.scale, counting_runs, comparison.style);
   if (*snapshots_command) return measure_snapshots(sizing.scale, counting_runs, comparison.style);
+  if (*dumps_command) return measure_dumps(sizing.scale, counting_runs, comparison.style);
   if (*blocks_command) return measure_blocks(sizing.scale, blocks_runs, comparison.style);
   if (*lua_command) return compare_lua(sizing.scale, comparison.runs, comparison.style);
   if (*bump_command) return measure_bump(sizing.scale, counting_runs, comparison.style);

@@ -29,6 +29,9 @@ int measure_counting(double scale, unsigned runs, TableStyle style);
 // What a snapshot of the counters costs, and what polling costs a mutator.
 int measure_snapshots(double scale, unsigned runs, TableStyle style);
 
+// The same for a dump of the memory graph, written to a file.
+int measure_dumps(double scale, unsigned runs, TableStyle style);
+
 // A counted allocation and free in the `manual` space, against bare mimalloc's.
 int measure_blocks(double scale, unsigned runs, TableStyle style);
 

@@ -3,7 +3,8 @@ find_library(TALLY_LUA_LIBRARY liblua5.4.a REQUIRED)  # The shared library is a 
 find_library(TALLY_READLINE_LIBRARY readline REQUIRED)
 
 # The glue. Its user links the Lua of their choice.
-add_library(tally_lua STATIC glue/allocator.c glue/module.c glue/state.c glue/trace_module.c glue/trace_stacks.c)
+add_library(tally_lua STATIC
+  glue/allocator.c glue/graph_module.c glue/module.c glue/state.c glue/trace_module.c glue/trace_stacks.c)
 add_library(Tally::lua ALIAS tally_lua)
 set_target_properties(tally_lua PROPERTIES EXPORT_NAME lua POSITION_INDEPENDENT_CODE ON)
 target_include_directories(tally_lua PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")

@@ -9,6 +9,7 @@
 #include "builtins/builtins.h"
 #include "compiler/compiler.h"
 #include "text/printer.h"
+#include "vm/memory_graph.h"
 #include "vm/tracing.h"
 
 namespace scheme {
@@ -41,6 +42,7 @@ int run_program(tally_heap* heap, std::vector<std::string> command_line) {
   machine.command_line = std::move(command_line);
   Compiler compiler(machine, kPrelude);
   machine.compiler = &compiler;
+  const GraphedMachine graphed(machine);
   const TracedMachine traced(machine);
   try {
     machine.run(compiler.compile_main(machine.command_line[0]), kFalse);

@@ -23,8 +23,8 @@ typedef struct tally_node tally_node;
 /* Adds the nodes of one subsystem. If it gives false, throws or runs out of memory, the graph goes on without them.
  *
  * It runs on Tally's timer thread, or on one that asks for a graph or a report, while the mutators run on; for one
- * heap, one call at a time. So it reads atomics, or takes a lock that is never held across a call into Tally. Of
- * Tally it may use only its graph and nodes, statistics, gauges and `tally_provider_remove`. */
+ * heap, one call at a time. So it reads atomics, or takes a lock that no other thread holds while it calls Tally.
+ * Of Tally it may use only its graph and nodes, statistics, gauges' values and `tally_provider_remove`. */
 typedef bool (*tally_provider_fn)(tally_graph* graph, tally_detail detail, void* data);
 
 typedef struct tally_provider tally_provider;

@@ -100,8 +100,10 @@ tally_provider* GraphService::try_add_provider(const tally_provider& wanted) noe
 
 std::error_code GraphService::add_snapshot(tally_detail detail, bool goes_on) noexcept {
   if (!has_dump()) return {};
+  // Asking the kernel would double the time of a background dump.
+  const std::uint64_t resident_bytes = detail != TALLY_DETAIL_BACKGROUND ? heap_.os.resident_bytes() : 0;
   std::error_code error = std::make_error_code(std::errc::not_enough_memory);
-  if (!try_grow([&] { error = file_->add_snapshot(read(detail), heap_.os.resident_bytes(), goes_on); })) {
+  if (!try_grow([&] { error = file_->add_snapshot(read(detail), resident_bytes, goes_on); })) {
     file_->note_loss(error);
   }
   return error;

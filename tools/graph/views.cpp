@@ -65,6 +65,7 @@ struct NodeAmounts {
 struct NodeChange {
   std::string name;
   NodeAmounts before, after;
+  bool is_shown = false;
 
   [[nodiscard]] NodeAmounts change() const {
     return {after.size - before.size, after.effective - before.effective, after.objects - before.objects};
@@ -89,9 +90,13 @@ void add_side(GraphChanges& changes, std::map<std::string, NodeChange>& by_name,
       name.remove_prefix(name.find('/') + 1);
     }
     const graph::Figure* objects = node.figure(graph::kObjectCount);
-    (by_name[std::string(name)].*side).add(node.size, node.effective, objects != nullptr ? objects->number : 0);
-    if (node.end == index + 1) continue;
-    (by_name[fmt::format("{}/{}", name, graph::kUnspecified)].*side).add(node.rest_size, node.rest_effective, 0);
+    NodeChange& whole = by_name[std::string(name)];
+    (whole.*side).add(node.size, node.effective, objects != nullptr ? objects->number : 0);
+    whole.is_shown = true;
+    // A leaf is all unspecified, which matters if it has children on the other side.
+    NodeChange& rest = by_name[fmt::format("{}/{}", name, graph::kUnspecified)];
+    (rest.*side).add(node.rest_size, node.rest_effective, 0);
+    rest.is_shown |= node.end != index + 1;
   }
   for (const std::string& line : merged.problems().lines()) {
     changes.problems.push_back(side == &NodeChange::before ? "in the base: " + line : line);
@@ -104,7 +109,7 @@ GraphChanges changes_between(const Moment& base, const Moment& now) {
   add_side(changes, by_name, base, &NodeChange::before);
   add_side(changes, by_name, now, &NodeChange::after);
   for (auto& [name, node] : by_name) {
-    if (node.before != node.after) changes.nodes.push_back({name, node.before, node.after});
+    if (node.is_shown && node.before != node.after) changes.nodes.push_back({name, node.before, node.after});
   }
   std::ranges::stable_sort(changes.nodes, std::greater(), [](const NodeChange& node) {
     return std::max(std::abs(node.change().size), std::abs(node.change().effective));

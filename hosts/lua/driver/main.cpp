@@ -49,6 +49,7 @@ int run(int argc, char** argv) {
   }
   const bool succeeded = run_session(state.get(), line);
   end_program(state.get());
+  tally_graph_teardown(heap.get());
   return succeeded ? 0 : kFailed;
 }
 

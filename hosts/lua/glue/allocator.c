@@ -17,7 +17,7 @@ bool tally_lua_init(tally_lua* glue, tally_heap* heap) {
         kNames[kind] ? tally_type_register(heap, &(tally_type_info){.name = kNames[kind]}) : glue->impl_labels[kOther];
     if (glue->impl_labels[kind] == 0) return false;
   }
-  return true;
+  return tally_provider_add(heap, "lua", tally_impl_lua_provide, NULL) != NULL;
 }
 
 void* tally_lua_alloc(void* glue, void* block, size_t old_size, size_t new_size) {

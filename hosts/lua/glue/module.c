@@ -55,12 +55,7 @@ static int copy_text(lua_State* state) {
   return 1;
 }
 
-static int report(lua_State* state) {
-  enum { kPrometheus = TALLY_REPORT_JSON + 1 };
-  static const char* const kFormats[] = {
-      [TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", [kPrometheus] = "prometheus", NULL};
-  const int format = luaL_checkoption(state, 1, "text", kFormats);
-  char* text = format == kPrometheus ? tally_prometheus(heap_of(state), NULL) : tally_report(heap_of(state), format);
+int tally_impl_lua_give_text(lua_State* state, char* text) {
   if (text == NULL) return luaL_error(state, "%s", tally_last_error());
   /* Protected, so that `text` is freed even if Lua has no memory for its copy. */
   lua_pushcfunction(state, copy_text);
@@ -70,6 +65,15 @@ static int report(lua_State* state) {
   return status == LUA_OK ? 1 : lua_error(state);
 }
 
+static int report(lua_State* state) {
+  enum { kPrometheus = TALLY_REPORT_JSON + 1 };
+  static const char* const kFormats[] = {
+      [TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", [kPrometheus] = "prometheus", NULL};
+  const int format = luaL_checkoption(state, 1, "text", kFormats);
+  char* text = format == kPrometheus ? tally_prometheus(heap_of(state), NULL) : tally_report(heap_of(state), format);
+  return tally_impl_lua_give_text(state, text);
+}
+
 static int open_module(lua_State* state) {
   static const luaL_Reg kFunctions[] = {{"stats", stats}, {"report", report}, {"gauge", gauge}, {NULL, NULL}};
   luaL_newlibtable(state, kFunctions);
@@ -77,12 +81,15 @@ static int open_module(lua_State* state) {
   luaL_setfuncs(state, kFunctions, 1);
   lua_pushlightuserdata(state, heap_of(state));
   luaL_setfuncs(state, tally_impl_lua_trace_functions, 1);
+  lua_pushlightuserdata(state, heap_of(state));
+  luaL_setfuncs(state, tally_impl_lua_graph_functions, 1);
   lua_pushliteral(state, TALLY_VERSION);
   lua_setfield(state, -2, "version");
   return 1;
 }
 
 void tally_lua_preload(lua_State* state, tally_heap* heap) {
+  tally_impl_lua_prepare_nodes(state, heap);
   luaL_getsubtable(state, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   lua_pushlightuserdata(state, heap);
   lua_pushcclosure(state, open_module, 1);

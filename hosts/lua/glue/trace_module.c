@@ -15,17 +15,6 @@ void tally_lua_trace_teardown(tally_lua* glue, lua_State* state) {
   tally_lua_trace_stacks(glue, NULL);
 }
 
-/* As `io` does: true, or nil and a message. */
-static int answer(lua_State* state, tally_status status) {
-  if (status == TALLY_OK) {
-    lua_pushboolean(state, true);
-    return 1;
-  }
-  luaL_pushfail(state);
-  lua_pushstring(state, tally_last_error());
-  return 2;
-}
-
 /* Takes the options, and a table in which `sample = 0` stands for --mem-trace-sample=0. */
 static int set_options(lua_State* state) {
   for (lua_pushnil(state); lua_next(state, 2); lua_settop(state, 3)) {

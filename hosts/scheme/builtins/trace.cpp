@@ -64,9 +64,33 @@ Value access(Machine& m, Arguments a) {
   return kUnspecified;
 }
 
+tally_detail detail_arg(Arguments a, std::size_t index) {
+  if (index >= a.size()) return TALLY_DETAIL_DETAILED;
+  for (const tally_detail detail : {TALLY_DETAIL_BACKGROUND, TALLY_DETAIL_LIGHT, TALLY_DETAIL_DETAILED}) {
+    if (text_arg(a[index]) == tally_detail_name(detail)) return detail;
+  }
+  fail_expecting("background, light or detailed", a[index]);
+}
+
+Value memory_graph(Machine& m, Arguments a) {
+  const std::string format = a.size() > 1 ? text_arg(a[1]) : "text";
+  if (format != "text" && format != "json") fail_expecting("text or json", a[1]);
+  const tally::Heap::Report text(
+      tally_graph_report(heap_of(m), detail_arg(a, 0), format == "json" ? TALLY_REPORT_JSON : TALLY_REPORT_TEXT));
+  if (!text) fail_out_of_memory();
+  return m.heap.string(decode_utf8(text.get()));
+}
+
+Value memory_dump(Machine& m, Arguments a) {
+  const bool has_path = !a.empty() && a[0] != kFalse;
+  return done(tally_graph_dump(heap_of(m), detail_arg(a, 1), has_path ? text_arg(a[0]).c_str() : nullptr));
+}
+
 constexpr auto kTracePrimitives = std::to_array<Primitive>({
     {"heap-snapshot", 1, 1, RETURNING(done(tally_snapshot_write(m.heap.mutator(), text_arg(a[0]).c_str(), 0)))},
     {"trace-start", 1, kVariadic, start},
+    {"memory-graph", 0, 2, memory_graph},
+    {"memory-dump", 0, 2, memory_dump},
     {"trace-flush", 0, 0, RETURNING(done(tally_trace_flush(heap_of(m))))},
     {"trace-stop", 0, 0, stop},
     {"trace-step", 0, 1, step},

@@ -108,7 +108,7 @@ class Expander {
   std::vector<std::shared_ptr<Arena>> kept_arenas_;
   Scope* builtins_;
   std::pmr::unordered_map<std::string_view, std::variant<Keyword, std::uint16_t, std::string_view>> builtin_sources_{
-      machine_.heap.tables()};
+      machine_.heap.tables(Table::kBuiltinNames)};
   std::map<std::string, Exports> libraries_;
   std::set<std::string> loading_;  // Libraries whose files this unit has opened.
   Nodes statements_;

@@ -77,7 +77,7 @@ tally_mutator* attach(tally_heap* heap) {
 void fail_out_of_memory() { throw Failure{.message = "out of memory", .kind = ErrorKind::kOutOfMemory}; }
 
 Heap::Heap(tally_heap* heap)
-    : mutator_(attach(heap)), tables_(heap, TALLY_SPACE_INTERNAL), symbols_(*this), retained_(*this, kNil) {
+    : mutator_(attach(heap)), tables_{heap, heap, heap, heap}, symbols_(*this), retained_(*this, kNil) {
   retained_ = filled(Type::kVector, kFirstTableSize, kFalse);
 }
 

@@ -4,10 +4,11 @@
 // in a Root, on the VM stack, or in another object. Values passed to the call itself are safe.
 #pragma once
 
-#include <tally/pool.hpp>
+#include <array>
 
 #include "vm/error.h"
 #include "vm/symbol_table.h"
+#include "vm/table_memory.h"
 
 namespace scheme {
 
@@ -79,7 +80,7 @@ class Heap {
   [[nodiscard]] tally_mutator* mutator() const { return mutator_; }
 
   // The `internal` space, for the VM's own tables.
-  [[nodiscard]] std::pmr::memory_resource* tables() { return &tables_; }
+  [[nodiscard]] TableMemory* tables(Table table) { return &tables_[static_cast<std::size_t>(table)]; }
   [[nodiscard]] SymbolTable& symbols() { return symbols_; }
 
   // The spaces outside the heap never collect, though garbage may hold the room that they need.
@@ -113,7 +114,7 @@ class Heap {
 
  private:
   tally_mutator* mutator_;
-  tally::Pool tables_;
+  std::array<TableMemory, static_cast<std::size_t>(Table::kCount)> tables_;
   SymbolTable symbols_;
   Root retained_;  // A vector in the heap. It costs one root, and a young collection looks only at what changed.
   std::size_t retained_count_ = 0;

@@ -30,7 +30,7 @@ struct InlinedCall {
 
 struct Machine {
   Machine(tally_heap* tally, const std::vector<Primitive>& all)
-      : heap(tally), primitives(all.begin(), all.end(), heap.tables()) {}
+      : heap(tally), primitives(all.begin(), all.end(), heap.tables(Table::kPrimitives)) {}
 
   // Calls `procedure` with one argument, and raises each Failure in Scheme. Throws one that nothing there can catch.
   void run(Value procedure, Value argument);

@@ -15,7 +15,8 @@ constexpr std::size_t kLeastSymbolSlots = 64, kMostSymbolSlots = std::size_t{1} 
 
 }  // namespace
 
-SymbolTable::SymbolTable(Heap& heap) : heap_(heap), entries_(heap.tables()), chains_(heap.tables()) {
+SymbolTable::SymbolTable(Heap& heap)
+    : heap_(heap), entries_(heap.tables(Table::kSymbols)), chains_(heap.tables(Table::kSymbols)) {
   resize(kLeastSymbolSlots);
   if (tally_weak_roots_add(tally_heap_of(heap.mutator()), drop_dead, this) != TALLY_OK) fail_out_of_memory();
 }
@@ -72,8 +73,8 @@ void SymbolTable::shrink() {
 
 void SymbolTable::resize(std::size_t capacity) {
   if (capacity > kMostSymbolSlots) throw std::bad_alloc();
-  decltype(chains_) chains(capacity, heap_.tables());
-  decltype(entries_) entries(heap_.tables());
+  decltype(chains_) chains(capacity, heap_.tables(Table::kSymbols));
+  decltype(entries_) entries(heap_.tables(Table::kSymbols));
   entries.reserve(capacity);
   entries.assign(entries_.begin(), entries_.end());
   chains_.swap(chains);

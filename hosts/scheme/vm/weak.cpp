@@ -40,7 +40,10 @@ Value take_from_guardian(Heap& heap, Value queue) {
 }
 
 Housekeeper::Housekeeper(Heap& heap, Stack& stack)
-    : heap_(heap), stack_(stack), weak_tables_(heap.tables()), registrations_(heap, heap.cons(kFalse, kNil)) {
+    : heap_(heap),
+      stack_(stack),
+      weak_tables_(heap.tables(Table::kWeakTables)),
+      registrations_(heap, heap.cons(kFalse, kNil)) {
   if (tally_weak_roots_add(tally_heap_of(heap.mutator()), note_collection, this) != TALLY_OK) fail_out_of_memory();
 }
 

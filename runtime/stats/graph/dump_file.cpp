@@ -110,7 +110,7 @@ void DumpFile::encode_counters(const tally_stats& stats, std::uint64_t resident_
     set(space_tracks_[space], stats.spaces[space].footprint_bytes);
   }
   set(committed_track_, stats.total.committed_bytes);
-  set(resident_track_, resident_bytes);
+  if (resident_bytes != 0) set(resident_track_, resident_bytes);
 }
 
 std::error_code DumpFile::add_snapshot(const Reading& reading, std::uint64_t resident_bytes, bool goes_on) noexcept {

@@ -26,7 +26,8 @@ class DumpFile {
   // At the end of each collection. It waits for the file only once in `kBatch` times.
   void add_collection(const tally_gc_event& end) noexcept;
 
-  // These also write the collections that are waiting. No snapshot follows one that does not go on.
+  // These also write the collections that are waiting. No snapshot follows one that does not go on. Zero resident bytes
+  // mean unknown.
   std::error_code add_snapshot(const Reading& reading, std::uint64_t resident_bytes, bool goes_on) noexcept;
   void finish(const tally_stats& stats, std::uint64_t resident_bytes) noexcept;
 

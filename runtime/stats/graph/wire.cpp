@@ -102,11 +102,16 @@ class PartEncoder {
 bool try_write_snapshot(PerfettoWriter& writer, std::string& packets, std::uint64_t time, tally_detail detail,
                         const Graph& graph, std::span<const ProcessPart> parts) {
   const std::size_t start = packets.size();
+  // Readers pass over the nodes of a part that has an outline, and so do not take the shared ones for its own.
+  const auto carrier =
+      std::ranges::find_if(parts, [](const ProcessPart& part) { return !part.declared->nodes.empty(); });
   writer.packet_at(time, [&](Message& packet) {
     Message snapshot(packet, wire::kPacketSnapshot);
     snapshot.add_uint64(wire::kSnapshotId, time);
     snapshot.add_uint32(wire::kSnapshotDetail, wire::reversed(detail));
-    for (const ProcessPart& part : parts) PartEncoder(graph, part, &part == parts.data()).add_to(snapshot);
+    for (auto part = parts.begin(); part != parts.end(); ++part) {
+      PartEncoder(graph, *part, part == carrier).add_to(snapshot);
+    }
   });
   if (packets.size() - start <= wire::kMostPacketBytes) return true;
   packets.resize(start);

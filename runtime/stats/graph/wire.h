@@ -59,8 +59,7 @@ struct ProcessPart {
   bool goes_on = false;
 };
 
-// Appends one packet to `packets`, which are the writer's, unless it would be too long. The first part carries the
-// shared nodes. Throws bad_alloc.
+// Appends one packet to `packets`, which are the writer's, unless it would be too long. Throws bad_alloc.
 [[nodiscard]] bool try_write_snapshot(PerfettoWriter& writer, std::string& packets, std::uint64_t time,
                                       tally_detail detail, const Graph& graph, std::span<const ProcessPart> parts);
 

@@ -1,8 +1,6 @@
 // The exports that follow a run over time: massif and Perfetto.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { fileURLToPath } from "node:url";
+import { decodePackets, importTracks } from "./perfetto.js";
 import { numberIn, plain, run, sums, testEachTrace, textOf, unreserved } from "./support.js";
 
 const heldAtEnd = (costs) => costs.leaked_bytes + costs.suppressed_bytes + costs.uncollected_bytes;
@@ -30,52 +28,9 @@ testEachTrace("ms_print shows the peak, its sites and the end", (trace) => {
   );
 });
 
-// protoc's text format, as objects. Only the fields named here repeat.
-function parseMessages(text) {
-  const open = [{}];
-  const add = (name, value) => {
-    assert.match(name, /^[a-z_]+$/, "an unknown field");
-    if (name === "packet" || name === "debug_annotations") (open.at(-1)[name] ??= []).push(value);
-    else open.at(-1)[name] = value;
-    return value;
-  };
-  for (const line of text.trimEnd().split("\n")) {
-    const [, name, value] = /^ *(\w+|\})(?:: (.*)| \{)?$/.exec(line);
-    if (name === "}") open.pop();
-    else if (value === undefined) open.push(add(name, {}));
-    else add(name, /^-?\d/.test(value) ? Number(value) : value.replace(/^"|"$/g, ""));
-  }
-  return open[0].packet;
-}
-
-// Holds the packets to the rules of Perfetto's importer, and gives each track's events by the track's name.
-function importTracks(packets) {
-  const tracks = new Map();
-  for (const { track_descriptor: track, track_event: event, ...packet } of packets) {
-    assert.ok(packet.trusted_packet_sequence_id > 0);
-    if (track) {
-      assert.ok(track.uuid > 0 && !tracks.has(track.uuid));
-      assert.ok(track.process ? track.process.pid > 0 : tracks.has(track.parent_uuid));
-      tracks.set(track.uuid, { ...track, events: [] });
-      continue;
-    }
-    const { counter, events } = tracks.get(event.track_uuid);
-    assert.ok(packet.timestamp >= (events.at(-1)?.time ?? 0));
-    assert.equal(event.type, counter ? "TYPE_COUNTER" : ["TYPE_SLICE_BEGIN", "TYPE_SLICE_END"][events.length % 2]);
-    if (counter) assert.ok(counter.unit === "UNIT_SIZE_BYTES" && event.counter_value !== undefined);
-    events.push({ ...event, time: packet.timestamp });
-  }
-  return new Map([...tracks.values()].map(({ name, events }) => [name, events]));
-}
-
 testEachTrace("protoc decodes the counters and slices for Perfetto", (trace) => {
   const { report } = trace;
-  const { stdout, stderr } = run("protoc", ["--decode=Trace", "perfetto.proto"], {
-    cwd: dirname(fileURLToPath(import.meta.url)),
-    input: readFileSync(trace.export(".pftrace")),
-  });
-  assert.equal(stderr, "");
-  const tracks = importTracks(parseMessages(stdout));
+  const tracks = importTracks(decodePackets(trace.export(".pftrace")));
   const values = (name) => (tracks.get(name) ?? []).map((event) => event.counter_value);
   assert.equal(Math.max(...values("traced: total")), report.selected.peak_bytes);
   assert.equal(Math.max(0, ...values("process: resident")), report.peak_rss_bytes);

@@ -15,8 +15,8 @@ typedef struct tally_lua {
   tally_type impl_labels[TALLY_IMPL_LUA_KINDS];
 } tally_lua;
 
-/* Opens the space and registers a label for each of Lua's types, so call it once for a heap. There is nothing to undo.
- * False on failure, with the cause in `tally_last_error`. */
+/* Opens the space, and registers a label for each of Lua's types and the provider of the node `vm/lua`, so call it once
+ * for a heap. There is nothing to undo. False on failure, with the cause in `tally_last_error`. */
 TALLY_API bool tally_lua_init(tally_lua* glue, tally_heap* heap);
 
 /* In place of `luaL_newstate`, with like panic and warning functions. Once the package library is open, scripts can

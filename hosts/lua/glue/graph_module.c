@@ -1,0 +1,157 @@
+/* Lua's nodes in the memory graph: `vm/lua`, and beneath it those that scripts set with `tally.node`. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "glue.h"
+
+bool tally_impl_lua_provide(tally_graph* graph, tally_detail detail, void* unused) {
+  (void)detail, (void)unused;
+  const tally_space_stats* blocks = &tally_graph_stats(graph)->spaces[TALLY_SPACE_MANUAL];
+  tally_node* node = tally_node_add(graph, "vm/lua");
+  tally_node_size(node, blocks->footprint_bytes);
+  tally_node_count(node, "object_count", blocks->footprint_objects);
+  tally_node_owns(node, "tally/manual", 0);
+  return true;
+}
+
+typedef struct ScriptNode {
+  char* name;
+  lua_Integer bytes, objects; /* No count if `objects` is negative. */
+} ScriptNode;
+
+/* A userdata in one state's registry. The provider runs on other threads, where it must not touch Lua, so the nodes
+ * are copies from `malloc`. */
+typedef struct ScriptNodes {
+  tally_heap* heap;         /* Null once the state is closing. */
+  tally_provider* provider; /* Null until the first node. */
+  pthread_mutex_t mutex;    /* For changes to the rest, and for the provider. */
+  ScriptNode* nodes;        /* Sorted by name. */
+  size_t count, capacity;
+} ScriptNodes;
+
+static const char kScriptNodesKey = 0;
+
+static bool provide_script_nodes(tally_graph* graph, tally_detail detail, void* data) {
+  ScriptNodes* all = data;
+  if (detail == TALLY_DETAIL_BACKGROUND) return true;
+  pthread_mutex_lock(&all->mutex);
+  for (size_t index = 0; index < all->count; ++index) {
+    const ScriptNode* set = &all->nodes[index];
+    tally_node* node = tally_node_add(graph, set->name);
+    tally_node_size(node, (uint64_t)set->bytes);
+    if (set->objects >= 0) tally_node_count(node, "object_count", (uint64_t)set->objects);
+  }
+  pthread_mutex_unlock(&all->mutex);
+  return true;
+}
+
+static int close_script_nodes(lua_State* state) {
+  ScriptNodes* all = lua_touserdata(state, 1);
+  tally_provider_remove(all->heap, all->provider);
+  for (size_t index = 0; index < all->count; ++index) free(all->nodes[index].name);
+  free(all->nodes);
+  *all = (ScriptNodes){.heap = NULL};
+  return 0;
+}
+
+/* Not on first use: an object that is made while the state closes is never finalized. */
+void tally_impl_lua_prepare_nodes(lua_State* state, tally_heap* heap) {
+  ScriptNodes* all = lua_newuserdatauv(state, sizeof *all, 0);
+  *all = (ScriptNodes){.heap = heap, .mutex = PTHREAD_MUTEX_INITIALIZER};
+  lua_createtable(state, 0, 1);
+  lua_pushcfunction(state, close_script_nodes);
+  lua_setfield(state, -2, "__gc");
+  lua_setmetatable(state, -2);
+  lua_rawsetp(state, LUA_REGISTRYINDEX, &kScriptNodesKey);
+}
+
+/* Where `name` is, or belongs. */
+static size_t place_of(const ScriptNodes* all, const char* name) {
+  size_t low = 0;
+  for (size_t high = all->count; low < high;) {
+    const size_t middle = low + (high - low) / 2;
+    if (strcmp(all->nodes[middle].name, name) < 0) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+static bool try_insert(ScriptNodes* all, size_t place, const char* name) {
+  if (all->count == all->capacity) {
+    const size_t capacity = 2 * all->capacity + 4;
+    ScriptNode* larger = realloc(all->nodes, capacity * sizeof *larger);
+    if (larger == NULL) return false;
+    all->nodes = larger;
+    all->capacity = capacity;
+  }
+  char* copy = strdup(name);
+  if (copy == NULL) return false;
+  memmove(&all->nodes[place + 1], &all->nodes[place], (all->count++ - place) * sizeof(ScriptNode));
+  all->nodes[place].name = copy;
+  return true;
+}
+
+static void erase(ScriptNodes* all, size_t place) {
+  free(all->nodes[place].name);
+  memmove(&all->nodes[place], &all->nodes[place + 1], (--all->count - place) * sizeof(ScriptNode));
+}
+
+/* Negative `bytes` remove the node. */
+static bool try_set(ScriptNodes* all, const char* name, lua_Integer bytes, lua_Integer objects) {
+  const size_t place = place_of(all, name);
+  const bool exists = place < all->count && strcmp(all->nodes[place].name, name) == 0;
+  if (bytes < 0) {
+    if (exists) erase(all, place);
+    return true;
+  }
+  if (!exists && !try_insert(all, place, name)) return false;
+  all->nodes[place].bytes = bytes;
+  all->nodes[place].objects = objects;
+  return true;
+}
+
+/* -1 if it is absent. */
+static lua_Integer optional_amount(lua_State* state, int argument) {
+  if (lua_isnoneornil(state, argument)) return -1;
+  const lua_Integer amount = luaL_checkinteger(state, argument);
+  luaL_argcheck(state, amount >= 0, argument, "must not be negative");
+  return amount;
+}
+
+static int set_node(lua_State* state) {
+  const lua_Integer bytes = optional_amount(state, 2);
+  const lua_Integer objects = optional_amount(state, 3);
+  const char* name = lua_pushfstring(state, "vm/lua/%s", luaL_checkstring(state, 1));
+  lua_rawgetp(state, LUA_REGISTRYINDEX, &kScriptNodesKey);
+  ScriptNodes* all = lua_touserdata(state, -1);
+  if (all == NULL || all->heap == NULL) return 0;
+  if (all->provider == NULL) all->provider = tally_provider_add(all->heap, "tally.node", provide_script_nodes, all);
+  if (all->provider == NULL) return luaL_error(state, "%s", tally_last_error());
+  pthread_mutex_lock(&all->mutex);
+  const bool is_set = try_set(all, name, bytes, objects);
+  pthread_mutex_unlock(&all->mutex);
+  return is_set ? 0 : luaL_error(state, "not enough memory");
+}
+
+static tally_detail detail_argument(lua_State* state, int argument) {
+  static const char* const kLevels[] = {"background", "light", "detailed", NULL};
+  return luaL_checkoption(state, argument, "detailed", kLevels);
+}
+
+static int graph(lua_State* state) {
+  static const char* const kFormats[] = {[TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", NULL};
+  const tally_detail detail = detail_argument(state, 1);
+  const tally_report_format format = luaL_checkoption(state, 2, "text", kFormats);
+  return tally_impl_lua_give_text(state, tally_graph_report(heap_of(state), detail, format));
+}
+
+static int dump(lua_State* state) {
+  const char* path = luaL_optstring(state, 1, NULL);
+  return answer(state, tally_graph_dump(heap_of(state), detail_argument(state, 2), path));
+}
+
+const luaL_Reg tally_impl_lua_graph_functions[] = {{"node", set_node}, {"graph", graph}, {"dump", dump}, {NULL, NULL}};
