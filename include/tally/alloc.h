@@ -16,6 +16,8 @@
 #define TALLY_MAX_SMALL_SIZE 16384u
 
 #define TALLY_IMPL_COUNT_BITS 16
+/* `impl_most_payload` turns away no object of up to this size, so a constant one needs no test. */
+#define TALLY_IMPL_ALWAYS_INLINE_SIZE 128u
 
 TALLY_API void* tally_impl_alloc_slow(tally_mutator* self, tally_type type, size_t size, bool zeroed);
 
@@ -31,7 +33,9 @@ TALLY_INLINE void tally_impl_zero(void* start, size_t size) {
 }
 
 TALLY_INLINE void* tally_impl_alloc(tally_mutator* self, tally_type type, size_t size, bool zeroed) {
-  if (TALLY_IMPL_LIKELY(size - sizeof(tally_header) <= TALLY_MAX_SMALL_SIZE - sizeof(tally_header))) {
+  size_t payload = size - sizeof(tally_header);
+  if ((__builtin_constant_p(size) && payload <= TALLY_IMPL_ALWAYS_INLINE_SIZE - sizeof(tally_header)) ||
+      TALLY_IMPL_LIKELY(payload <= self->impl_most_payload)) {
     size_t rounded = tally_impl_round_size(size);
     /* Relaxed: only this thread writes the cursor, and the one word gives readers both bytes and objects.
      * A late sight of a lowered limit only delays the collector. */

@@ -8,7 +8,7 @@
 
 typedef enum tally_collect_kind {
   TALLY_COLLECT_NONE = 0,
-  TALLY_COLLECT_YOUNG,  /* Objects born since the last collection. Becomes full if the remembered set overflowed. */
+  TALLY_COLLECT_YOUNG,  /* Objects born since the last collection. Becomes full if the barrier has not kept track. */
   TALLY_COLLECT_FULL,   /* All objects. Evacuates sparse regions when that pays. */
   TALLY_COLLECT_COMPACT /* Full, then packs the survivors tightly and gives all free memory back to the OS. */
 } tally_collect_kind;

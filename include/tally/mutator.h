@@ -28,6 +28,7 @@ struct tally_mutator {
   struct tally_root* impl_roots;
   uintptr_t impl_young_start, impl_young_span; /* No young object is more than the span above the start. */
   uint32_t impl_stop_requested;
+  uint32_t impl_most_payload;       /* Objects with more bytes after their header go to the slow path. */
   tally_impl_chunk_map impl_chunks; /* May be outgrown, and then all zeros: the slow path renews it. */
   tally_impl_decoder impl_decoder;
 };

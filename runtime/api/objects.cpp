@@ -74,6 +74,28 @@ void* try_allocate(tally_mutator* self, tally_type type, std::size_t size, bool 
   return object.as();
 }
 
+// The common reason for the slow path: a hole is used up, and the mutator's regions have more. It cannot collect.
+[[gnu::always_inline]] inline void* try_allocate_in_holes(MutatorState& self, tally_type type, std::size_t size,
+                                                          bool zeroed) {
+  const trace::Recorder& recorder = self.heap->recorder;
+  if (size > TALLY_MAX_SMALL_SIZE || !is_valid(self.heap->state, type, size) || !self.is_unwatched() ||
+      recorder.is_running() || self.left.load(std::memory_order_relaxed)) {
+    return nullptr;
+  }
+  const std::size_t bytes = tally_impl_round_size(size);
+  self.recall_buffer();
+  const Address object = self.objects.try_allocate_inline(bytes);
+  if (!object) {
+    self.close_buffer();  // A failed search has moved the allocator past it.
+    return nullptr;
+  }
+  Header::make(type, bytes).write_to(object);
+  self.lend_buffer(TALLY_SPACE_OBJECT, Count::one(bytes), UINT64_MAX);
+  if (recorder.is_running()) self.empty_buffer();  // A start in between did so too early.
+  if (zeroed) std::memset((object + kWordBytes).as(), 0, bytes - kWordBytes);
+  return object.as();
+}
+
 // The handler may unwind through this.
 [[gnu::cold, gnu::noinline]] void* allocate_after_refusal(tally_mutator* self, tally_type type, std::size_t size,
                                                           bool zeroed, bool non_movable, const trace::Caller& caller) {
@@ -165,7 +187,8 @@ tally_status tally_impl_encoding_set(tally_heap* heap, const tally_encoding* giv
 }
 
 void* tally_impl_alloc_slow(tally_mutator* self, tally_type type, size_t size, bool zeroed) {
-  return tally::allocate(self, type, size, zeroed, false);
+  void* object = tally::try_allocate_in_holes(tally::MutatorState::of(self), type, size, zeroed);
+  return object != nullptr ? object : tally::allocate(self, type, size, zeroed, false);
 }
 
 void* tally_alloc_non_movable(tally_mutator* self, tally_type type, size_t size) {

@@ -135,7 +135,8 @@ bool set_threads(tally_options& options, FlagValue value) {
 bool set_nursery(tally_options& options, FlagValue value) {
   return assign(options.gc.nursery, choose<NurseryMode>(value, {{"auto", NurseryMode::kAuto},
                                                                 {"in-place", NurseryMode::kInPlace},
-                                                                {"copying", NurseryMode::kCopying}}));
+                                                                {"copying", NurseryMode::kCopying},
+                                                                {"none", NurseryMode::kNone}}));
 }
 
 bool set_stress(tally_options& options, FlagValue value) {
@@ -271,8 +272,9 @@ constexpr std::array kFlags{
     Flag{"gc-trigger", "=NAME",
          "when to collect: adaptive (default), growth[:SIZE],\noccupancy[:PERCENT], every:N or never",
          "adaptive, growth[:SIZE], occupancy[:PERCENT] (1 to 100), every:N (1 or more) or never", set_trigger},
-    Flag{"gc-nursery", "=MODE", "what happens to young survivors: auto (default),\nin-place or copying",
-         "auto, in-place or copying", set_nursery},
+    Flag{"gc-nursery", "=MODE",
+         "what happens to young survivors: auto (default),\nin-place, copying, or none for no young collections",
+         "auto, in-place, copying or none", set_nursery},
     Flag{"gc-stress", "[=N]",
          "collect every N allocations, moving all that can\nmove; with no N, always at first, then more rarely",
          "a whole number of allocations, such as --gc-stress=100, or 0 for off", set_stress},

@@ -1,13 +1,12 @@
 // The part of Os that deals in executable memory.
 
-#include <linux/membarrier.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <initializer_list>
 
+#include "base/membarrier.h"
 #include "base/os.h"
 
 namespace tally {
@@ -28,8 +27,6 @@ Address try_map_file(int file, std::size_t bytes, int protection) {
 bool try_move(Address from, Address to, std::size_t bytes) {
   return mremap(from.as(), bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, to.as()) != MAP_FAILED;
 }
-
-bool try_membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
 }  // namespace
 

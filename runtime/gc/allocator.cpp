@@ -92,14 +92,19 @@ Address Allocator::try_take_memory(MutatorState& self, const Request& request) n
     const std::size_t logged = has_tail ? request.bytes / kWordBytes : Layout::kBitmapWords;
     const Humongous* humongous = heap_.spaces.try_allocate_humongous(request.bytes, logged, request.zeroed);
     if (humongous == nullptr) return {};
-    heap_.world.admit_young(humongous->object());
+    if (!pretenures_) heap_.world.admit_young(humongous->object());
     return humongous->object();
   }
-  const RegionWish wish = collector_.copies_nursery() ? RegionWish::kEmpty : RegionWish::kRoomy;
-  Region* region = heap_.spaces.try_claim(space, request.bytes, wish, &self);
+  Region* region = heap_.spaces.try_claim(space, request.bytes, wish_for(request), &self);
   if (region == nullptr) return {};
-  heap_.world.admit_young(region->start());
+  if (!pretenures_) heap_.world.admit_young(region->start());
+  self.objects.keep_first_hole_for_small(packs_small_objects_);
   return holes_for(self, request).allocate_in(*region, request.bytes);
+}
+
+RegionWish Allocator::wish_for(const Request& request) const noexcept {
+  if (packs_small_objects_) return request.bytes <= HoleAllocator::kSmallBytes ? RegionWish::kLinks : RegionWish::kBulk;
+  return collector_.copies_nursery() && !pretenures_ ? RegionWish::kEmpty : RegionWish::kRoomy;
 }
 
 void Allocator::collect(MutatorState& self, tally_collect_kind kind, tally_cause cause,
@@ -150,6 +155,17 @@ void Allocator::run_collection(tally_collect_kind kind, tally_cause cause, std::
   if (const auto nursery = heap_.spaces.young_regions_range()) heap_.world.set_young_range(*nursery);
   collector_.collect(kind, cause, began_ns);
   young_bytes_.store(0, std::memory_order_relaxed);
+  follow_pretenuring_policy();
+}
+
+// Another trigger may ask for a young collection at any time, so it keeps the barrier unless the user forbade them.
+void Allocator::follow_pretenuring_policy() noexcept {
+  const PretenuringPolicy& policy = collector_.pacer().pretenuring();
+  pretenures_ = policy.active() && (obeys_pacer() || heap_.config.nursery == NurseryMode::kNone);
+  packs_small_objects_ = pretenures_ && policy.packs_small_objects();
+  if (!pretenures_) return;
+  heap_.remembered.give_up();
+  heap_.world.set_young_range(kNowhere);
 }
 
 tally_trigger_info Allocator::report_footprint(MutatorState& self, std::size_t request_bytes) noexcept {

@@ -27,7 +27,9 @@ class Allocator {
     }
   };
 
-  Allocator(HeapState& heap, Collector& collector) noexcept : heap_(heap), collector_(collector) {}
+  Allocator(HeapState& heap, Collector& collector) noexcept : heap_(heap), collector_(collector) {
+    follow_pretenuring_policy();
+  }
 
   // Null when even a compacting collection leaves no room.
   [[nodiscard]] Address try_allocate(MutatorState& self, const Request& request) noexcept;
@@ -51,6 +53,8 @@ class Allocator {
                                               tally_cause cause, std::uint64_t began_ns) noexcept;
   void collect_if_external_is_due(MutatorState& self) noexcept;
   void resume_world() noexcept;
+  void follow_pretenuring_policy() noexcept;
+  [[nodiscard]] RegionWish wish_for(const Request& request) const noexcept;
   void run_collection(tally_collect_kind kind, tally_cause cause, std::uint64_t began_ns) noexcept;
   [[nodiscard]] tally_trigger_info report_footprint(MutatorState& self, std::size_t request_bytes) noexcept;
   [[nodiscard]] Callback<tally_trigger_fn> own_trigger() const noexcept;
@@ -62,6 +66,9 @@ class Allocator {
   Collector& collector_;
   const bool forces_collections_ =
       heap_.config.stress_interval != 0 || heap_.config.trigger.kind == TriggerKind::kEvery;
+  // These two change only with the world stopped.
+  bool pretenures_ = false;  // The barrier is off, and the next collection is full.
+  bool packs_small_objects_ = false;
   SequenceLock trigger_lock_;
   std::atomic<tally_trigger_fn> trigger_ = nullptr;
   std::atomic<void*> trigger_data_ = nullptr;

@@ -16,7 +16,7 @@ std::int64_t regions_in(std::uint64_t bytes) { return static_cast<std::int64_t>(
 
 Collector::Collector(HeapState& heap) noexcept
     : heap_(heap),
-      pacer_(heap.config.limit_bytes != 0, heap.spaces.capacity_bytes()),
+      pacer_(heap.config.limit_bytes != 0, heap.spaces.capacity_bytes(), heap.config.nursery),
       nursery_(heap.config.nursery),
       copies_(heap.spaces),
       helpers_(heap, work_),
@@ -81,6 +81,7 @@ void Collector::trace_by_copying(Events& events, Outcome& outcome) noexcept {
   if (!outcome.copying) return;
   events.phase(TALLY_PHASE_TRACE, [&] {
     scavenger.trace();
+    outcome.promoted_bulk_bytes = copies_.bulk_bytes();
     outcome.copies_running_out = copies_.is_running_out(scavenger.moved().bytes);
     if (nursery_.wants_sample() && scavenger.moved().objects != 0 && !copies_.refused_any()) {
       outcome.promoted_run_bytes = sample_copied_run_bytes(heap_.spaces);

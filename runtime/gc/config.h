@@ -17,7 +17,7 @@ struct TriggerConfig {
   std::uint64_t amount = 0;
 };
 
-enum class NurseryMode : std::uint8_t { kAuto, kInPlace, kCopying };
+enum class NurseryMode : std::uint8_t { kAuto, kInPlace, kCopying, kNone };
 
 struct GcConfig {
   // Bare --gc-stress: collect at every allocation at first, then ever more rarely, so that any program finishes.

@@ -7,8 +7,6 @@
 namespace tally {
 namespace {
 
-constexpr AddressRange kNowhere{{1}, 0};
-
 void expect_within(const MachineStack& stack) {
   if (stack.top >= stack.low && stack.top <= stack.high) return;
   die("a thread is on a stack that Tally does not know of: register it with tally_stack_new, and change stacks only in "

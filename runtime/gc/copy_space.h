@@ -23,7 +23,8 @@ class CopySpace {
     return copy ? copy : try_allocate_in_new_region(bytes, contents, draw);
   }
 
-  // Since the last `finish`.
+  // These two: since the last `finish`.
+  [[nodiscard]] std::uint64_t bulk_bytes() const noexcept { return bulk_bytes_; }
   [[nodiscard]] bool refused_any() const noexcept { return smallest_refused_ != SIZE_MAX; }
   // As many bytes again as were just copied may not fit.
   [[nodiscard]] bool is_running_out(std::uint64_t copied_bytes) const noexcept;

@@ -127,7 +127,11 @@ template <SlotVisitor Visitor>
 void visit_tail_slots(Address object, Bits::Run words, const Layout& layout, const Decoder& decoder, Visitor& visitor) {
   const std::size_t first = std::max<std::size_t>(words.begin, layout.tail_word);
   if (layout.tail_word == 0 || first >= words.end) return;
-  visit_slots(object.as<tally_word>() + first, words.end - first, layout.tail_encoded, decoder, visitor);
+  const bool encoded = layout.tail_encoded;
+  for (tally_word *slot = object.as<tally_word>() + first, *end = object.as<tally_word>() + words.end; slot != end;
+       ++slot) {
+    if (*slot != 0) visit_slots(slot, 1, encoded, decoder, visitor);  // Large tables are often sparse.
+  }
 }
 
 template <SlotVisitor Visitor>

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "gc/marking.h"
 #include "gc/roots.h"
 #include "gc/sweeper.h"
 #include "gc/weak_phases.h"
@@ -11,6 +12,7 @@ namespace {
 
 // Objects between looks at the other tracers.
 constexpr std::size_t kBatchObjects = 1024;
+constexpr std::size_t kBatchRowObjects = 4 * kBatchObjects;
 // Objects marked alone before helpers are called: about as long as one takes to wake.
 constexpr std::size_t kCallHelpersAfter = 8 * kBatchObjects;
 // With fewer on the stack the heap is a list here, and sharing it only passes it back and forth.
@@ -20,69 +22,9 @@ constexpr std::size_t kPrefetchDepth = 32;
 // The fields that follow a header are often in the next cache line.
 constexpr std::size_t kPrefetchReach = 40;
 
-// A row of objects with the same header, as most structures are made of. Working this out once saves the marker a third
-// of its instructions, and takes the type table out of the chain of loads that leads from one object to the next.
-struct Streak {
-  Streak(Header first, const Layout* layouts) noexcept
-      : header(first),
-        words(first.small_bytes() / kWordBytes),
-        extent(Bits::low_mask(words)),
-        layout(&layouts[first.type()]),
-        slots(*layout, words),
-        is_plain(slots.values == 0 && !has_slots_beyond_bitmaps(words, *layout)) {
-    if (!first.has(Header::kHashStored | Header::kAwaited)) [[likely]]
-      return;
-    words = first.extent_bytes() / kWordBytes;
-    extent = Bits::low_mask(words);
-    is_plain = is_plain && !first.has(Header::kAwaited);
-  }
-
-  [[nodiscard]] bool is_unusual() const noexcept {
-    return has_slots_beyond_bitmaps(words, *layout) || header.has(Header::kAwaited);
-  }
-
-  [[gnu::always_inline]] void add_to(Census& census) const noexcept {
-    if (objects == 0) return;
-    const Count count{objects * header.small_bytes(), objects};
-    census.add(header.type(), count);
-    if (header.has(Header::kNonMovable)) census.note_non_movable(header.type(), count);
-    if (!header.has(Header::kOld)) census.promoted_bytes += count.bytes;
-  }
-
-  Header header;
-  std::size_t words;
-  std::uint64_t extent;  // A bit for each word.
-  const Layout* layout;
-  SlotBitmaps slots;
-  bool is_plain;  // It has nothing but refs in its bitmap.
-  std::uint64_t objects = 0;
-};
-
-// Sets the marks of the whole object. False if another tracer was first.
-// Relaxed: the marks only pick a winner. Objects do not change under the marker, but for the winner's own header.
-template <bool kConcurrent>
-[[gnu::always_inline]] inline bool try_claim(std::uint64_t* word, std::uint64_t seen, std::size_t shift,
-                                             const Streak& object) {
-  const std::uint64_t mask = object.extent << shift;
-  const std::size_t words = object.words;
-  if constexpr (kConcurrent) {
-    while (!std::atomic_ref(*word).compare_exchange_weak(seen, seen | mask, std::memory_order_relaxed)) {
-      if ((seen >> shift & 1) != 0) return false;
-    }
-  } else {
-    *word = seen | mask;
-  }
-  if (shift + words > Bits::kPerWord) [[unlikely]] {
-    Bits(word).for_each_word(Bits::kPerWord, shift + words, [](std::uint64_t& next, std::uint64_t rest) {
-      if constexpr (kConcurrent) {
-        std::atomic_ref(next).fetch_or(rest, std::memory_order_relaxed);
-      } else {
-        next |= rest;
-      }
-    });
-  }
-  return true;
-}
+// Rows that turn out shorter than this cost more than they save. After so many in succession, a batch tries no more.
+constexpr std::size_t kLeastRowObjects = 4;
+constexpr int kShortRowsPerBatch = 40;
 
 }  // namespace
 
@@ -207,6 +149,8 @@ std::size_t Marker::mark_batch(Tracer& tracer) noexcept {
   std::array<Address, kPrefetchDepth> queue;
   std::size_t queued = 0;
   std::size_t taken = 0;
+  std::size_t in_rows = 0;
+  int short_rows = 0;
   Streak streak(Header::make(0, kWordBytes), layouts);  // Of no objects.
   const auto push = [&](Edge edge) {
     if (edge.target) *top++ = edge.target;
@@ -247,20 +191,36 @@ std::size_t Marker::mark_batch(Tracer& tracer) noexcept {
     if (!header.has(Header::kOld)) set_flags(object, header.bits | streak.layout->old_flags);
 
     streak.slots.visit_refs(object, push);
-    if (streak.is_plain) continue;
-    streak.slots.visit_values(object, decoder, push);
-    if (streak.is_unusual()) [[unlikely]] {
-      tracer.top = top;
-      finish_unusual(tracer, object, header);
-      top = tracer.top;
-      if (tracer.concurrent != kConcurrent) break;
+    if (!streak.is_plain) {
+      streak.slots.visit_values(object, decoder, push);
+      if (streak.is_unusual()) [[unlikely]] {
+        tracer.top = top;
+        finish_unusual(tracer, object, header);
+        top = tracer.top;
+        if (tracer.concurrent != kConcurrent) break;
+        continue;
+      }
     }
+
+    if (short_rows == kShortRowsPerBatch || top == bottom || top > nearly_full) continue;
+    const auto step = static_cast<std::ptrdiff_t>(top[-1] - object);
+    if (static_cast<std::size_t>(std::abs(step)) != streak.words * kWordBytes) {
+      ++short_rows;
+      continue;
+    }
+    const MarkedRow row =
+        mark_row<kConcurrent>(object, step, Streak(streak), {top, bottom, nearly_full}, heap_.world.decoder());
+    top = row.top;
+    streak.objects += row.objects;
+    in_rows += row.objects;
+    short_rows = row.objects < kLeastRowObjects ? short_rows + 1 : 0;
+    if (in_rows > kBatchRowObjects) break;
   }
 
   streak.add_to(tracer.census);
   tracer.top = top;
   while (queued != taken) tracer.push(queue[--queued % kPrefetchDepth]);
-  return taken;
+  return taken + in_rows / (kBatchRowObjects / kBatchObjects);
 }
 
 }  // namespace tally

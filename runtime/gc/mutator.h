@@ -25,6 +25,7 @@ struct alignas(kCacheLineBytes) MutatorState : tally_mutator {
   static MutatorState& of(tally_mutator* base) { return *static_cast<MutatorState*>(base); }
 
   [[nodiscard]] bool attached() const noexcept { return thread != std::thread::id(); }
+  [[nodiscard]] bool is_another_threads() const noexcept { return attached() && thread != std::this_thread::get_id(); }
 
   // The inline path borrows the first hole of `objects`. This takes it back, up to date.
   void recall_buffer() noexcept {
@@ -43,9 +44,24 @@ struct alignas(kCacheLineBytes) MutatorState : tally_mutator {
     counters.restart_buffer(hole.top, space, extra);
     const Address end = most_objects < hole.room() / kWordBytes ? hole.top + most_objects * kWordBytes : hole.end;
     race_point(RacePoint::kRetire);
-    // Sequentially consistent with `request_stop`: either its zero comes after this store, or its flag is seen here.
-    limit().store(ThreadCounters::cursor_at(end) | Bits::low_mask(TALLY_IMPL_COUNT_BITS));
+    const std::uint64_t last = ThreadCounters::cursor_at(end) | Bits::low_mask(TALLY_IMPL_COUNT_BITS);
+    unwatched_limit_ = most_objects == UINT64_MAX ? last : UINT64_MAX;
+    impl_most_payload = objects.largest_in_first_hole() - sizeof(tally_header);
+    if (hole.room() > kMostUnfencedBytes) {
+      // Sequentially consistent with `request_stop`: either its zero comes after this store, or its flag is seen here.
+      limit().store(last);
+    } else {
+      // Relaxed: a fence waits for every store that missed the cache, which is too much for each short hole. At worst
+      // a stop waits until this hole is used up. Whoever cannot wait calls `World::fence_mutators`.
+      limit().store(last, std::memory_order_relaxed);
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
     if (stop_requested()) limit().store(0, std::memory_order_relaxed);
+  }
+
+  // Nobody has lowered the limit, nor wants to see each allocation. Relaxed: `lend_buffer` looks for a stop again.
+  [[nodiscard]] bool is_unwatched() noexcept {
+    return limit().load(std::memory_order_relaxed) == unwatched_limit_ && !stop_requested();
   }
 
   // Sends the allocation that would pass `bytes` more to the slow path. Relaxed: a swap that fails has met a zero.
@@ -110,8 +126,12 @@ struct alignas(kCacheLineBytes) MutatorState : tally_mutator {
   ThreadStacks stacks;
 
  private:
+  static constexpr std::size_t kMostUnfencedBytes = 4 * kKiB;
+
   std::atomic_ref<std::uint64_t> limit() noexcept { return std::atomic_ref(impl_limit); }
   std::atomic_ref<std::uint32_t> stop_flag() noexcept { return std::atomic_ref(impl_stop_requested); }
+
+  std::uint64_t unwatched_limit_ = UINT64_MAX;  // No limit has that value.
 };
 
 }  // namespace tally

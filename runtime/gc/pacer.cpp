@@ -58,11 +58,12 @@ void NurseryPolicy::record(const Outcome& outcome) noexcept {
   dissent_ = 0;
 }
 
-Pacer::Pacer(bool limit_is_given, std::uint64_t capacity_bytes) noexcept
+Pacer::Pacer(bool limit_is_given, std::uint64_t capacity_bytes, NurseryMode mode) noexcept
     : limit_is_given_(limit_is_given),
       checkup_factor_(kFirstCheckup),
       wanted_(target_for(0)),
-      target_(std::min(wanted_, capacity_bytes)) {}
+      target_(std::min(wanted_, capacity_bytes)),
+      pretenuring_(mode) {}
 
 std::uint64_t Pacer::target_for(std::uint64_t live_bytes) const noexcept {
   return live_bytes + (limit_is_given_ ? std::max(kGivenLimitRoomFactor * live_bytes, kGivenLimitLeastRoom)
@@ -87,7 +88,7 @@ tally_collect_kind Pacer::kind_for(const tally_trigger_info& now) const noexcept
   const std::uint64_t room_after_young =
       saturating_sub(target_, now.footprint_after_bytes + survivors + now.request_bytes);
   const std::uint64_t room_after_full = saturating_sub(target_, now.live_bytes);
-  if (full_is_due_ || fulls_before_young_ != 0 ||
+  if (full_is_due_ || fulls_before_young_ != 0 || pretenuring_.active() ||
       room_after_young < std::min(kLeastNurseryBytes, room_after_full / 4) || room_after_young == 0) {
     return TALLY_COLLECT_FULL;
   }
@@ -128,6 +129,7 @@ void Pacer::record(const Outcome& outcome, bool copying) noexcept {
   const bool out_of_room = outcome.copying && promoted_since_full > room &&
                            (outcome.copies_running_out || room < nursery_ + 2 * outcome.promoted_bytes);
   full_is_due_ = out_of_room || checkup_is_due();
+  pretenuring_.record(outcome, live_bytes_, full_is_due_ ? 0 : room);
 }
 
 bool Pacer::checkup_is_due() const noexcept {

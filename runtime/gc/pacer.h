@@ -6,24 +6,10 @@
 
 #include "base/address.h"
 #include "gc/config.h"
+#include "gc/outcome.h"
+#include "gc/pretenuring.h"
 
 namespace tally {
-
-// What the policies learn from a collection. It is all counted work and no time, so a run can be repeated or simulated.
-struct Outcome {
-  bool full = false;
-  bool requested = false;  // By the VM, or because it is idle.
-  bool copying = false;
-  bool copies_running_out = false;
-  std::uint64_t young_bytes = 0;         // Allocated since the last collection.
-  std::uint64_t promoted_bytes = 0;      // The part of that which was kept.
-  std::uint64_t promoted_run_bytes = 0;  // The mean length of a row of adjacent survivors. Zero if not measured.
-  std::uint64_t root_slots = 0;
-  std::uint64_t remembered_slots = 0;
-  std::uint64_t footprint_bytes = 0;  // Afterwards.
-  std::uint64_t capacity_bytes = 0;   // What the collected spaces may grow to under the limit.
-  unsigned mutators = 1;              // That allocated.
-};
 
 // Picks between copying the survivors of young collections and leaving them in place. Survival rates do not tell the
 // two apart. Copying wins when survivors are scattered, which would leave the mutator short holes and poor locality,
@@ -51,7 +37,7 @@ class Pacer {
   static constexpr std::uint64_t kLeastNurseryBytes = 512 * kKiB;
 
   // A limit that the user gave is room to be used. The machine's own is not.
-  Pacer(bool limit_is_given, std::uint64_t capacity_bytes) noexcept;
+  Pacer(bool limit_is_given, std::uint64_t capacity_bytes, NurseryMode mode) noexcept;
 
   [[nodiscard]] tally_collect_kind decide(const tally_trigger_info& now) const noexcept;
   // The better kind, given that there is to be a collection.
@@ -64,6 +50,7 @@ class Pacer {
   // The footprint at which the heap is full.
   [[nodiscard]] std::uint64_t target_bytes() const noexcept { return target_; }
   [[nodiscard]] std::uint64_t nursery_bytes() const noexcept { return nursery_; }
+  [[nodiscard]] const PretenuringPolicy& pretenuring() const noexcept { return pretenuring_; }
 
  private:
   [[nodiscard]] std::uint64_t target_for(std::uint64_t live_bytes) const noexcept;
@@ -82,6 +69,7 @@ class Pacer {
   unsigned backoff_ = 0;
   unsigned fulls_before_young_ = 0;
   bool full_is_due_ = false;
+  PretenuringPolicy pretenuring_;
 };
 
 }  // namespace tally

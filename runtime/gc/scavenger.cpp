@@ -15,7 +15,10 @@ Scavenger::Scavenger(HeapState& heap, SharedWork& work, Tracer& tracer, CopySpac
       layouts_(heap.types.layouts()) {}
 
 [[gnu::always_inline]] inline void Scavenger::operator()(Edge edge) noexcept {
-  if (chunk_kind(chunks_, edge.target) < ChunkKind::kFlaggedRegions) return;
+  const ChunkKind kind = chunk_kind(chunks_, edge.target);
+  // A region's descriptor is in the cache, where an old object's header seldom is.
+  if (kind < ChunkKind::kFlaggedRegions || (kind != ChunkKind::kPages && Region::of(edge.target).young_end == 0))
+    return;
   const Header header = Header::of(edge.target);
   if (header.has(Header::kForwarded | Header::kOld)) {
     if (header.has(Header::kForwarded)) edge.redirect(header.copy());

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/check.h"
+#include "base/membarrier.h"
 #include "base/race_point.h"
 #include "gc/conservative.h"
 #include "gc/descriptions.h"
@@ -124,6 +125,18 @@ void World::admit_young(Address address) noexcept {
     std::atomic_ref(mutator.impl_young_span).store(AddressRange::kEverything, std::memory_order_relaxed);
   }
   young_span_.store(AddressRange::kEverything, std::memory_order_release);
+}
+
+void World::empty_buffers() noexcept {
+  const std::scoped_lock lock(lists_);
+  fence_mutators();
+  for (MutatorState& mutator : mutators_) mutator.empty_buffer();
+}
+
+void World::fence_mutators() const noexcept {
+  for (const MutatorState& mutator : mutators_) {
+    if (mutator.is_another_threads()) return fence_all_threads();
+  }
 }
 
 void World::set_young_range(AddressRange range) noexcept {

@@ -47,11 +47,9 @@ class World {
   // With the world stopped for a collection. The range covers whole regions.
   void set_young_range(AddressRange range) noexcept;
 
-  // From any thread: sends each mutator's next allocation to the slow path.
-  void empty_buffers() noexcept {
-    const std::scoped_lock lock(lists_);
-    for (MutatorState& mutator : mutators_) mutator.empty_buffer();
-  }
+  // From any thread: sends each mutator's next allocation to the slow path. One that is leaving the slow path just now
+  // sees what the caller stored before.
+  void empty_buffers() noexcept;
 
   // Keeps collections out, for changes to what they read. Any thread may hold it, but must not wait for a safepoint.
   [[nodiscard]] std::unique_lock<Mutex> exclude_collection() noexcept { return std::unique_lock(collecting_); }
@@ -79,6 +77,8 @@ class World {
   [[nodiscard]] unsigned allocating_mutators() const noexcept { return allocating_; }
 
  private:
+  // Stands in for the fence that `MutatorState::lend_buffer` leaves out.
+  void fence_mutators() const noexcept;
   [[nodiscard]] bool try_halt_others(MutatorState& self) noexcept;
   void park() noexcept;
   void retire_mutators() noexcept;

@@ -9,23 +9,21 @@
 #include "gc/world.h"
 
 namespace tally {
-namespace {
-
-bool is_another_threads(const MutatorState& mutator) {
-  return mutator.attached() && mutator.thread != std::this_thread::get_id();
-}
-
-}  // namespace
 
 void World::divert_to_fork_gate() noexcept {
   for (MutatorState& mutator : mutators_) {
-    if (is_another_threads(mutator)) mutator.request_stop();
+    if (mutator.is_another_threads()) mutator.request_stop();
+  }
+  // A stop may be a hole late, but a fork must not find an object half made.
+  fence_mutators();
+  for (MutatorState& mutator : mutators_) {
+    if (mutator.is_another_threads()) mutator.empty_buffer();
   }
 }
 
 void World::add_diverted(ThreadWait& wait) const noexcept {
   for (const MutatorState& mutator : mutators_) {
-    if (is_another_threads(mutator) && !mutator.left) wait.add(mutator.kernel_id);
+    if (mutator.is_another_threads() && !mutator.left) wait.add(mutator.kernel_id);
   }
 }
 
@@ -40,7 +38,7 @@ bool World::after_fork_in_child() noexcept {
   bool dropped_running = false;
   for (MutatorState& mutator : mutators_) {
     mutator.cancel_stop();
-    if (is_another_threads(mutator)) {
+    if (mutator.is_another_threads()) {
       dropped_running |= !mutator.left.exchange(false);
       mutator.drop_roots();
       mutator.thread = {};

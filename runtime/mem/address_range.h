@@ -16,4 +16,7 @@ struct AddressRange {
   [[nodiscard]] bool contains(Address address) const { return address - start <= span; }
 };
 
+// It holds no address that an object can have.
+inline constexpr AddressRange kNowhere{{1}, 0};
+
 }  // namespace tally

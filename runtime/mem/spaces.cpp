@@ -37,6 +37,8 @@ Region* Spaces::try_find(tally_space space, std::size_t bytes, RegionWish wish, 
     Region* region = holed_non_movables_.take_tightest(bytes);  // Nothing else will ever fill these holes.
     return region != nullptr ? region : try_take_empty(space, Draw::kOrdinary, user);
   }
+  if (wish == RegionWish::kLinks) return try_take_for_copies(bytes, Contents::kLinks, Draw::kOrdinary);
+  if (wish == RegionWish::kBulk) return try_take_for_copies(bytes, Contents::kBulk, Draw::kOrdinary);
   Region* region = nullptr;
   if (wish == RegionWish::kRoomy)
     region = try_take_roomiest(would_outgrow() ? bytes : std::max(bytes, kRoomyHoleBytes));

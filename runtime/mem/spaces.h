@@ -21,6 +21,8 @@ namespace tally {
 enum class RegionWish : std::uint8_t {
   kEmpty,  // Survivors will be copied out, so the same few regions can serve again and again.
   kRoomy,  // Survivors will stay, so long holes come first.
+  kLinks,  // These two: the same, among regions with those contents.
+  kBulk,
 };
 
 // The memory of the three collected spaces: who has which region, and the humongous objects.

@@ -51,7 +51,7 @@ TEST(Flags, ABadValueIsNamedWithItsFlagAndWhatWouldBeRight) {
       {"--gc-trigger",
        {"sometimes", "every", "every:0", "growth:", "growth:0", "occupancy:0", "occupancy:101", "never:1"},
        "every:N"},
-      {"--gc-nursery", {"moving"}, "auto, in-place or copying"},
+      {"--gc-nursery", {"moving"}, "auto, in-place, copying or none"},
       {"--gc-stress", {"", "-1", "1k", "18446744073709551615"}, "a whole number"},
       {"--gc-verify", {"0"}, "no value"},
   };
@@ -72,7 +72,7 @@ TEST(Flags, AnUnknownFlagGetsTheNearestOrTheList) {
 
 TEST(Flags, AnErrorKeepsItsAdviceAndHoldsNoControlCodes) {
   EXPECT_THAT(error_for("--gc-nursery=\x1b[2J%s"), HasSubstr("'\\x1b[2J%s'"));
-  EXPECT_THAT(error_for("--gc-nursery=" + std::string(kMiB, 'x')), HasSubstr("auto, in-place or copying"));
+  EXPECT_THAT(error_for("--gc-nursery=" + std::string(kMiB, 'x')), HasSubstr("auto, in-place, copying or none"));
   EXPECT_THAT(error_for("--gc-" + std::string(kMiB, 'x')), HasSubstr("--gc-verify"));
 }
 

@@ -30,9 +30,9 @@ constexpr Workload kOverfull{.steps = 4000, .chain_growth = 1000, .max_objects =
 constexpr Workload kCrowded{.steps = 2400, .chain_growth = 600, .max_objects = 10'000, .fills_the_heap = true};
 constexpr Workload kLarge{.steps = 2000, .chain_growth = 20'000, .max_objects = 60'000};
 
-// TSan is slow, and has nothing to find in one thread.
-bool is_left_out([[maybe_unused]] const Scenario& scenario, [[maybe_unused]] std::string_view nursery) {
-#ifdef __SANITIZE_THREAD__
+bool is_left_out(const Scenario& scenario, std::string_view nursery) {
+  if (nursery == "none" && scenario.name != "Verified" && scenario.name != "TwoTracers") return true;
+#ifdef __SANITIZE_THREAD__  // It is slow, and has nothing to find in one thread.
   return nursery == "auto" || (scenario.mutators == 1 && scenario.name != "TwoTracers");
 #else
   return false;
@@ -58,7 +58,8 @@ std::vector<Scenario> scenarios() {
       {"ScannedThreadsAtTheLimit", {"--mem-limit=2M"}, 2, kCrowded, TALLY_CAUSE_LAST_RESORT, kAllStacks},
   };
   std::vector<Scenario> all;
-  for (const auto& [suffix, mode] : {std::pair{"InPlace", "in-place"}, {"Copying", "copying"}, {"Auto", "auto"}}) {
+  for (const auto& [suffix, mode] :
+       {std::pair{"InPlace", "in-place"}, {"Copying", "copying"}, {"Auto", "auto"}, {"None", "none"}}) {
     for (Scenario scenario : bases) {
       if (is_left_out(scenario, mode)) continue;
       scenario.name += suffix;

@@ -25,7 +25,7 @@ struct Simulation {
   Simulation(Program simulated, std::uint64_t limit_bytes)
       : program(std::move(simulated)),
         capacity(limit_bytes != 0 ? limit_bytes : kMachineBytes),
-        pacer(limit_bytes != 0, capacity) {}
+        pacer(limit_bytes != 0, capacity, NurseryMode::kAuto) {}
 
   void allocate(std::uint64_t bytes) {
     for (const std::uint64_t end = allocated + bytes; allocated < end; allocated += kStepBytes) {
@@ -70,6 +70,26 @@ auto constant(std::uint64_t bytes) {
   return [bytes](std::uint64_t) { return bytes; };
 }
 std::uint64_t everything(std::uint64_t bytes) { return bytes; }
+
+TEST(Pacer, ATableOfSurvivorsGetsFewYoungCollections) {
+  Simulation simulation({constant(100 * kMiB), everything, /*remembered_slots=*/100'000}, 200 * kMiB);
+  simulation.allocate(2000 * kMiB);
+  EXPECT_LE(simulation.fulls, 21);
+  EXPECT_LT(simulation.youngs, 100);
+}
+
+TEST(Pacer, BurstsOfSurvivorsDoNotKeepTheNurseryAway) {
+  Simulation simulation({constant(100 * kMiB), everything, /*remembered_slots=*/100'000}, 200 * kMiB);
+  simulation.allocate(300 * kMiB);
+  const std::uint64_t fulls = simulation.fulls;
+  for (int burst = 0; burst < 50; ++burst) {
+    simulation.program.young_survivors = constant(0);
+    simulation.allocate(200 * kMiB);
+    simulation.program.young_survivors = everything;
+    simulation.allocate(4 * kMiB);
+  }
+  EXPECT_LE(simulation.fulls - fulls, 8);  // With no nursery there would be a hundred.
+}
 
 TEST(Pacer, GarbageStaysInTheSmallestNursery) {
   Simulation simulation({constant(0), constant(0)}, 0);
