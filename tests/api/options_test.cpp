@@ -72,7 +72,8 @@ TEST(Flags, AnUnknownFlagGetsTheNearestOrTheList) {
 
 TEST(Flags, AnErrorKeepsItsAdviceAndHoldsNoControlCodes) {
   EXPECT_THAT(error_for("--gc-nursery=\x1b[2J%s"), HasSubstr("'\\x1b[2J%s'"));
-  EXPECT_THAT(error_for("--gc-nursery=" + std::string(kMiB, 'x')), HasSubstr("auto, in-place, copying or none"));
+  EXPECT_THAT(error_for("--gc-nursery=" + std::string(4096, 'x')), HasSubstr("auto, in-place, copying or none"));
+  EXPECT_EQ(error_for("--gc-nursery=" + std::string(4097, 'x')), "the value of --gc-nursery is longer than 4096 bytes");
   EXPECT_THAT(error_for("--gc-" + std::string(kMiB, 'x')), HasSubstr("--gc-verify"));
 }
 
