@@ -124,6 +124,17 @@ TEST(Dominators, ALongListThatIsLinkedBothWaysIsKnownByItsHead) {
   EXPECT_EQ(path.steps[1].repeats, kLength);
 }
 
+// The plain form of Semi-NCA climbs the whole chain for each tooth.
+TEST(Dominators, ACombWhoseTeethTheRootAlsoHoldsIsNotQuadratic) {
+  constexpr std::uint32_t kTeeth = 150'000;
+  PlainGraph graph(2 * kTeeth + 1, {8});
+  for (std::uint32_t node = 0; node < kTeeth; ++node) graph[node].edges.push_back({node + 1});
+  for (std::uint32_t tooth = kTeeth + 1; tooth < graph.size(); ++tooth) {
+    for (const std::uint32_t holder : {0U, kTeeth}) graph[holder].edges.push_back({tooth});
+  }
+  EXPECT_EQ(retention_of(graph).retained_by(1), 8 * kTeeth);
+}
+
 TEST(Paths, ALongOneKeepsItsEndsAndCountsTheRest) {
   PlainGraph graph(1001);
   for (std::uint32_t node = 0; node < 1000; ++node) graph[node] = {8, static_cast<int>(node % 3), {{node + 1}}};

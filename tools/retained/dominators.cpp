@@ -1,8 +1,10 @@
-// Lengauer and Tarjan, "A Fast Algorithm for Finding Dominators in a Flowgraph" (1979), with simple linking: O(m log n)
-// on any graph. Nothing recurses, so a chain may be as long as the heap.
+// The Semi-NCA algorithm of Georgiadis, Tarjan and Werneck, "Finding Dominators in Practice" (2006). Jump pointers keep
+// its second step from being quadratic, so it is O(m log n) on any graph. Nothing recurses, so a chain may be as long
+// as the heap.
 #include "retained/dominators.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace tally::tool {
@@ -16,36 +18,35 @@ class DominatorSearch {
 
   explicit DominatorSearch(const HeapGraph& graph) : graph_(graph) {
     ranks.resize(graph.node_count(), kNone);
-    vertices_.reserve(graph.node_count());
-    entries_.reserve(graph.targets.size());
+    parents_.reserve(graph.node_count());
+    semis_.reserve(graph.node_count());
+    back_edges_.reserve(graph.targets.size());
     stack_.reserve(graph.node_count());
     search_from(HeapGraph::kRoot);
-    reachable = vertices_.size();
+    reachable = parents_.size();
     if (reachable < graph.node_count()) search_unreachable();
     stack_ = Column<Visit>();
   }
 
-  // The immediate dominator of each rank, which is a lower one.
+  // The immediate dominator of each rank, which is a lower one: the nearest dominator of its parent, or that itself,
+  // that is no deeper than its semidominator.
   Column<Rank> find_dominators() {
-    Column<Rank> dominators(vertices_.size());
-    // The vertices above `rank` are linked. One that waits for its semidominator is chained through `dominators`.
-    for (Rank rank = vertices_.size(); rank-- > 0;) {
-      Vertex& vertex = vertices_[rank];
-      for (Rank waiting = vertex.first_waiting; waiting != kNone;) {
-        const Rank best = evaluate(waiting, rank);
-        waiting = std::exchange(dominators[waiting], vertices_[best].semi < rank ? best : rank);
-      }
-      for (std::uint32_t entry = vertex.first_entry; entry != kNone; entry = entries_[entry].next) {
-        vertex.semi = std::min(vertex.semi, vertices_[evaluate(entries_[entry].from, rank)].semi);
-      }
-      dominators[rank] =
-          vertex.semi == vertex.ancestor ? vertex.semi : std::exchange(vertices_[vertex.semi].first_waiting, rank);
+    find_semidominators();
+    // Skew-binary jumps, as in Myers, "An Applicative Random-Access Stack" (1983).
+    struct Jump {
+      Rank to, length;
+    };
+    Column<Jump> jumps(parents_.size());
+    Column<Rank> dominators = std::move(parents_);
+    for (Rank rank = 1; rank < dominators.size(); ++rank) {
+      const Rank semi = semis_[rank];
+      Rank& above = dominators[rank];
+      while (above > semi) above = jumps[above].to > semi ? jumps[above].to : dominators[above];
+      const Jump first = jumps[above];
+      const Jump second = jumps[first.to];
+      jumps[rank] = first.length == second.length ? Jump{second.to, 2 * first.length + 1} : Jump{above, 1};
     }
-    for (Rank rank = 1; rank < vertices_.size(); ++rank) {
-      if (dominators[rank] != vertices_[rank].semi) dominators[rank] = dominators[dominators[rank]];
-    }
-    vertices_ = Column<Vertex>();
-    entries_ = Column<Entry>();
+    semis_ = Column<Rank>();
     return dominators;
   }
 
@@ -53,17 +54,13 @@ class DominatorSearch {
   Rank reachable = 0;
 
  private:
-  struct Vertex {
-    Rank ancestor;  // Its parent in the search, until the path is compressed.
-    Rank semi;
-    Rank best;  // The one with the least `semi` from here up to `ancestor`, less that.
-    Rank first_waiting = kNone;
-    std::uint32_t first_entry = kNone;
+  // An edge to a lower rank. One to a higher rank only lowers a semidominator, so it is not kept.
+  struct BackEdge {
+    Rank from, to;
   };
-  // An edge from a higher rank. One from a lower rank only lowers `semi`, so it is not kept.
-  struct Entry {
-    Rank from;
-    std::uint32_t next;
+  struct Link {
+    Rank ancestor;    // The parent, until the path is compressed.
+    Rank least_semi;  // From here up to `ancestor`, less that.
   };
   struct Visit {
     NodeIndex node;
@@ -71,9 +68,11 @@ class DominatorSearch {
   };
 
   void begin_visit(NodeIndex node, Rank parent) {
-    ranks[node] = vertices_.size();
-    vertices_.push_back({parent, parent, ranks[node]});
+    ranks[node] = parents_.size();
+    parents_.push_back(parent);
+    semis_.push_back(parent);
     stack_.push_back({node, graph_.first_edges[node]});
+    __builtin_prefetch(graph_.edge_kinds.data() + graph_.first_edges[node]);
     const EdgeIndex end = std::min(graph_.first_edges[node + 1], graph_.first_edges[node] + kPrefetchedEdges);
     for (EdgeIndex edge = graph_.first_edges[node]; edge < end; ++edge) {
       __builtin_prefetch(&ranks[graph_.targets[edge]]);
@@ -92,9 +91,9 @@ class DominatorSearch {
       if (to == kNone) {
         begin_visit(graph_.targets[edge], from);
       } else if (from < to) {
-        vertices_[to].semi = std::min(vertices_[to].semi, from);
+        semis_[to] = std::min(semis_[to], from);
       } else if (from > to && to >= reachable) {
-        entries_.push_back({from, std::exchange(vertices_[to].first_entry, entries_.size())});
+        back_edges_.push_back({from, to});
       }
     }
   }
@@ -110,38 +109,56 @@ class DominatorSearch {
     for (NodeIndex node = 0; node < graph_.node_count(); ++node) {
       if (ranks[node] == kNone && !is_retained[node]) search_from(node);
     }
-    const Rank first_left = vertices_.size();
+    const Rank first_left = parents_.size();
     for (NodeIndex node = 0; node < graph_.node_count(); ++node) {
       if (ranks[node] == kNone) search_from(node);
     }
-    for (Rank rank = first_left; rank < vertices_.size(); ++rank) vertices_[rank].semi = 0;
+    std::fill(semis_.begin() + first_left, semis_.end(), 0);
   }
 
-  // The vertex with the least `semi` on the linked path above `start`. It climbs by turning the links round, and
+  void find_semidominators() {
+    // Sorted by target, the edges' sources can be fetched ahead. On a large heap, cache misses are nearly all the cost.
+    Column<std::uint32_t> firsts(parents_.size());
+    for (const BackEdge& edge : back_edges_) ++firsts[edge.to];
+    std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+    Column<Rank> sources(back_edges_.size());
+    for (const BackEdge& edge : back_edges_) sources[--firsts[edge.to]] = edge.from;
+    back_edges_ = Column<BackEdge>();
+
+    Column<Link> links(parents_.size());
+    std::size_t next = sources.size();
+    for (Rank rank = parents_.size(); rank-- > 0;) {
+      while (next > firsts[rank]) {
+        if (--next >= 2 * kAhead) {
+          __builtin_prefetch(&links[sources[next - 2 * kAhead]]);
+          __builtin_prefetch(&links[links[sources[next - kAhead]].ancestor]);
+        }
+        semis_[rank] = std::min(semis_[rank], least_semi_above(links, sources[next], rank));
+      }
+      links[rank] = {parents_[rank], semis_[rank]};
+    }
+  }
+
+  // On the path from `start` up through the ranks above `unlinked`. It climbs by turning the links round, and
   // compresses them on its way down.
-  Rank evaluate(Rank start, Rank unlinked) {
+  static Rank least_semi_above(Column<Link>& links, Rank start, Rank unlinked) {
     Rank below = kNone;
     Rank at = start;
-    while (vertices_[at].ancestor > unlinked) {
-      const Rank above = std::exchange(vertices_[at].ancestor, below);
-      below = std::exchange(at, above);
-    }
-    const Rank top = vertices_[at].ancestor;
-    Rank best = vertices_[at].best;
+    while (links[at].ancestor > unlinked) below = std::exchange(at, std::exchange(links[at].ancestor, below));
+    Link top = links[at];
     while (below != kNone) {
-      Vertex& vertex = vertices_[below];
-      if (vertices_[vertex.best].semi <= vertices_[best].semi) best = vertex.best;
-      vertex.best = best;
-      below = std::exchange(vertex.ancestor, top);
+      top.least_semi = std::min(top.least_semi, links[below].least_semi);
+      below = std::exchange(links[below], top).ancestor;
     }
-    return best;
+    return top.least_semi;
   }
 
   static constexpr EdgeIndex kPrefetchedEdges = 4;
+  static constexpr std::size_t kAhead = 8;
 
   const HeapGraph& graph_;
-  Column<Vertex> vertices_;
-  Column<Entry> entries_;
+  Column<Rank> parents_, semis_;
+  Column<BackEdge> back_edges_;
   Column<Visit> stack_;
 };
 

@@ -40,7 +40,7 @@ RetainedFindings::Summary summarize_retention(const Retention& retention, const 
     const TypeIndex type = find_type(retention, query.type);
     summary.types = {retention.types[type]};
     summary.objects = retention.rank(query.most_objects, query.with_links, [&](DominatorTree::Place place) {
-      return retention.graph.type_of(retention.tree.node_at(place)) == type ? retention.sizes.retained(place) : 0;
+      return retention.type_at(place) == type ? retention.sizes.retained(place) : 0;
     });
     return summary;
   }

@@ -9,12 +9,15 @@ namespace tally::tool {
 using TreePlace = DominatorTree::Place;
 
 Retention::Retention(HeapGraph snapshot)
-    : graph(std::move(snapshot)), types(graph.type_names.size()), is_link_(tree.size()) {
+    : graph(std::move(snapshot)), types(graph.type_names.size()), types_by_place_(tree.size()), is_link_(tree.size()) {
+  for (NodeIndex node = 0; node < graph.node_count(); ++node) {
+    types_by_place_[tree.place_of(node)] = graph.is_object(node) ? graph.type_of(node) : kNoObject;
+  }
   for (TypeIndex type = 0; type < types.size(); ++type) types[type].type = type;
   // By type: where the objects around the current place end, the outermost first.
   std::vector<std::array<TreePlace, kLinkDepth>> open_ends(types.size());
   for (TreePlace place = 0; place < tree.size(); ++place) {
-    if (!graph.is_object(tree.node_at(place))) continue;
+    if (type_at(place) == kNoObject) continue;
     TypeTotal& total = types[type_at(place)];
     ++objects;
     ++total.objects;
@@ -43,7 +46,7 @@ std::vector<RankedObject> Retention::rank(std::size_t count, bool with_links,
   for (TreePlace place = 0; place < tree.size(); ++place) {
     if (is_link_[place] && !with_links) continue;
     const std::int64_t amount = score(place);
-    if (amount <= least || !graph.is_object(tree.node_at(place))) continue;
+    if (amount <= least || type_at(place) == kNoObject) continue;
     best.push_back({tree.node_at(place), amount});
     if (best.size() / 2 > count) keep_best();
   }
@@ -81,7 +84,7 @@ std::vector<Holder> Retention::holders(const RetainedSums& weights) const {
     for (TreePlace child = place + 1; child < tree.end_of(place); child = tree.end_of(child)) {
       if (weights.retained(child) >= least) own -= weights.retained(child);
     }
-    if (own >= least && graph.is_object(tree.node_at(place))) places.insert(head_of_chain(place));
+    if (own >= least && type_at(place) != kNoObject) places.insert(head_of_chain(place));
     ++place;
   }
 
@@ -95,7 +98,7 @@ std::vector<Holder> Retention::holders(const RetainedSums& weights) const {
         inner = places.lower_bound(place);
         continue;
       }
-      if (const std::int64_t bytes = weights.own(place); bytes != 0) {
+      if (const std::int64_t bytes = weights.own(place); bytes != 0 && type_at(place) != kNoObject) {
         TypeTotal& total = holder.contents[type_at(place)];
         total = {type_at(place), total.objects + 1, total.bytes + bytes};
         holder.bytes += bytes;

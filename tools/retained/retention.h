@@ -31,12 +31,14 @@ class Retention {
  public:
   // An object inside this many others of its type is a link of a list or a tree.
   static constexpr std::size_t kLinkDepth = 3;
+  static constexpr TypeIndex kNoObject = UINT32_MAX;  // The type of a root, or of a group of them.
 
   explicit Retention(HeapGraph snapshot);
   Retention(const Retention&) = delete;
   Retention& operator=(const Retention&) = delete;
 
   [[nodiscard]] std::int64_t retained_by(NodeIndex node) const { return sizes.retained(tree.place_of(node)); }
+  [[nodiscard]] TypeIndex type_at(DominatorTree::Place place) const { return types_by_place_[place]; }
   [[nodiscard]] std::int64_t total_bytes() const { return sizes.retained(0); }
   [[nodiscard]] std::int64_t unreachable_bytes() const { return sizes.between(tree.reachable_end(), tree.size()); }
 
@@ -53,9 +55,9 @@ class Retention {
   std::int64_t objects = 0;
 
  private:
-  [[nodiscard]] TypeIndex type_at(DominatorTree::Place place) const { return graph.type_of(tree.node_at(place)); }
   [[nodiscard]] DominatorTree::Place head_of_chain(DominatorTree::Place place) const;
 
+  Column<TypeIndex> types_by_place_;
   std::vector<bool> is_link_;  // By place.
 };
 

@@ -17,10 +17,17 @@ RootPaths::RootPaths(const HeapGraph& graph) : graph_(graph), arrivals_(graph.no
       order_.push_back(target);
     }
   };
+  constexpr std::size_t kAhead = 8;
   std::size_t next = 0;
   for (const bool only_own_roots : {true, false}) {
     follow_edges(HeapGraph::kRoot, only_own_roots);
-    for (; next < order_.size(); ++next) follow_edges(order_[next], false);
+    for (; next < order_.size(); ++next) {
+      if (next + 2 * kAhead < order_.size()) {
+        __builtin_prefetch(&graph.first_edges[order_[next + 2 * kAhead]]);
+        __builtin_prefetch(graph.targets.data() + graph.first_edges[order_[next + kAhead]]);
+      }
+      follow_edges(order_[next], false);
+    }
   }
 }
 
