@@ -3,10 +3,12 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 #include <cstring>
 
 #include "api/checks.h"
+#include "base/escape.h"
 #include "snapshot/name.h"
 
 namespace tally {
@@ -49,13 +51,17 @@ tally_status snapshot_status(snapshot::Result result, const SnapshotFile& sink) 
                                   : strerrordesc_np(sink.error.value()));
 }
 
-snapshot::Result take_snapshot(MutatorState& self, const snapshot::Request& request) noexcept {
+template <class Work>
+void after_full_collection(MutatorState& self, const Work& work) noexcept {
   tally_heap& heap = *self.heap;
-  snapshot::Result result{};
-  const auto write = [&] { result = snapshot::write_file(heap.snapshots.series, request); };
   self.stacks.scanned_during(
-      [&] { heap.allocator.collect(self, TALLY_COLLECT_FULL, TALLY_CAUSE_EXPLICIT, std::ref(write)); });
+      [&] { heap.allocator.collect(self, TALLY_COLLECT_FULL, TALLY_CAUSE_EXPLICIT, std::ref(work)); });
   heap.idle.note_activity();
+}
+
+snapshot::Result take_snapshot(MutatorState& self, const snapshot::Request& request) noexcept {
+  snapshot::Result result{};
+  after_full_collection(self, [&] { result = snapshot::write_file(self.heap->snapshots.series, request); });
   return result;
 }
 
@@ -63,8 +69,8 @@ snapshot::Result take_snapshot(MutatorState& self, const snapshot::Request& requ
 void warn_of_snapshot() noexcept { dprintf(STDERR_FILENO, "tally: %s\n", tally_last_error()); }
 
 void warn_of_snapshot(const OutputFile& file, const char* remark) noexcept {
-  fail(TALLY_ERROR_INVALID, "the snapshot %.400s %s", file.path().c_str(), remark);
-  warn_of_snapshot();
+  std::array<char, 512> path{};
+  dprintf(STDERR_FILENO, "tally: the snapshot %s %s\n", escape_into(path, file.path()).data(), remark);
 }
 
 // The frames and tables behind these may be gone.
@@ -105,21 +111,37 @@ tally_status Snapshots::open(const std::string& pattern) {
   return TALLY_OK;
 }
 
+template <class Write>
+void Snapshots::write_once(Write write) noexcept {
+  const fork_gate::Pass no_fork;
+  if (!is_due_.exchange(false)) return;
+  SnapshotFile sink{file_};
+  if (snapshot_status(write({SnapshotFile::take, &sink}), sink) != TALLY_OK) warn_of_snapshot();
+  file_.close();
+}
+
+// The file is claimed with the world stopped. So a second thread that runs out of memory waits here, and cannot end the
+// process before the first has begun.
 void Snapshots::write_if_due(MutatorState& self, std::string_view cause) noexcept {
-  if (is_due_.exchange(false) && !try_write_if_empty(cause)) write(self, cause);
+  if (!is_due_.load() || try_write_if_empty(cause)) return;
+  after_full_collection(self, [&] {
+    write_once([&](Callback<tally_snapshot_sink_fn> sink) {
+      return snapshot::write_file(series, {sink, cause, false});
+    });
+  });
 }
 
 void Snapshots::write_at_destroy() noexcept {
-  if (!is_due_.exchange(false) || try_write_if_empty("end")) return;
+  if (!is_due_.load() || try_write_if_empty("end")) return;
   forget_vm(heap_);
   MutatorState* self = heap_.state.world.try_attach(&heap_);
   if (self == nullptr) return warn_of_snapshot(file_, "was not written: out of memory");
   warn_of_snapshot(file_, "has only what handles and pins hold, as the VM did not call tally_snapshot_finish");
-  write(*self, "end");
+  write_if_due(*self, "end");
 }
 
 void Snapshots::write_at_exit() noexcept {
-  if (!is_due_.exchange(false) || try_write_if_empty("end")) return;
+  if (!is_due_.load() || try_write_if_empty("end")) return;
   warn_of_snapshot(file_, "was not written: the VM called exit before tally_snapshot_finish or tally_heap_destroy");
 }
 
@@ -128,23 +150,12 @@ bool Snapshots::try_write_if_empty(std::string_view cause) noexcept {
   for (std::size_t space = 0; space < kCollectedSpaces; ++space) {
     if (stats.spaces[space].allocated_objects != 0) return false;
   }
-  SnapshotFile sink{file_};
-  if (snapshot_status(snapshot::write_empty_file({{SnapshotFile::take, &sink}, cause, false}), sink) != TALLY_OK) {
-    warn_of_snapshot();
-  } else {
+  write_once([&](Callback<tally_snapshot_sink_fn> sink) {
     warn_of_snapshot(file_,
                      "is empty, as this VM made no objects for Tally's collector; try --mem-trace or --mem-dump");
-  }
-  file_.close();
+    return snapshot::write_empty_file({sink, cause, false});
+  });
   return true;
-}
-
-void Snapshots::write(MutatorState& self, std::string_view cause) noexcept {
-  SnapshotFile sink{file_};
-  const snapshot::Result result = take_snapshot(self, {{SnapshotFile::take, &sink}, cause, false});
-  if (snapshot_status(result, sink) != TALLY_OK) warn_of_snapshot();
-  const fork_gate::Pass no_fork;
-  file_.close();
 }
 
 }  // namespace tally

@@ -35,7 +35,8 @@ class Snapshots {
 
  private:
   [[nodiscard]] bool try_write_if_empty(std::string_view cause) noexcept;
-  void write(MutatorState& self, std::string_view cause) noexcept;
+  template <class Write>
+  void write_once(Write write) noexcept;
 
   tally_heap& heap_;
   OutputFile file_{OutputFile::Mode::kExclusive};

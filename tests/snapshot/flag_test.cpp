@@ -84,6 +84,15 @@ TEST_F(SnapshotFlag, IsWrittenAtTheFirstOutOfMemoryBeforeTheHandlerRuns) {
   EXPECT_EQ(graph.first_edges[oldest], graph.first_edges[oldest + 1]);
 }
 
+TEST_F(SnapshotFlag, IsWholeByTheTimeAnyThreadIsRefused) {
+  const TestHeap heap({flag_, "--mem-limit=2M"});
+  heap.run_threads(3, [&](tally_mutator* self, std::size_t) {
+    Rooted<Node> list(self);
+    grow_list(self, list, SIZE_MAX, 512);
+    EXPECT_TRUE(summary().starts_with("out-of-memory"));
+  });
+}
+
 TEST_F(SnapshotFlag, IsWrittenWhenTheVmSaysThatItHasEnded) {
   {
     const TestHeap heap({flag_});
