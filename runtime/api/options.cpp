@@ -13,6 +13,7 @@
 #include "api/error.h"
 #include "api/options_table.h"
 #include "api/options_values.h"
+#include "base/fork_gate.h"
 #include "stats/text.h"
 
 namespace tally {
@@ -183,6 +184,7 @@ tally_offer tally_options_offer(tally_options* options, const char* word) {
 const char* tally_options_help() {
   const char* text = "";
   tally::guarded([&text] {
+    const tally::fork_gate::Pass no_fork;  // A child would wait for ever for a static that another thread was making.
     static const std::string help = tally::help_text();
     text = help.c_str();
     return TALLY_OK;

@@ -40,6 +40,7 @@ std::error_code drop_earlier_run(int descriptor, const std::string& path) {
     Mutex mutex;
     std::set<std::filesystem::path> paths;
   };
+  const fork_gate::Pass no_fork;  // A child would wait for ever for a static that another thread was making.
   static Claims& claims = *new Claims;
 
   struct stat status {};

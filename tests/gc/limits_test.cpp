@@ -52,7 +52,7 @@ TEST(OutOfMemory, EachSpaceCanTakeWhatAnotherGaveUp) {
   const TestHeap heap({"--mem-limit=8M"});
   for (int round = 0; round < 3; ++round) {
     for (const auto& [allocate, size] :
-         {std::pair{&tally_alloc, 64}, {&tally_alloc_non_movable, 64}, {&tally_alloc, 100'000}}) {
+         {std::pair{&tally_alloc, 64}, {&tally_alloc_non_movable, 64}, {&tally_alloc, 130'000}}) {
       Rooted<Node> list(heap.self());
       while (auto* node = static_cast<Node*>(allocate(heap.self(), kNode, size))) {
         node->next = list.get();

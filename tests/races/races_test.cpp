@@ -35,6 +35,7 @@ void meddle(tally_heap* heap, const std::string& trace_path, std::uint64_t turn)
     require(tally_trace_start(heap, trace_path.c_str(), options.get()) == TALLY_OK);
   }
   std::free(turn % 2 == 0 ? tally_report(heap, TALLY_REPORT_JSON) : tally_prometheus(heap, nullptr));
+  std::free(tally_graph_report(heap, TALLY_DETAIL_DETAILED, TALLY_REPORT_TEXT));
   tally_release_free_memory(heap);
   const tally_type_info type{.name = "late"};
   require(turn > 100 || tally_type_register(heap, &type) != 0);

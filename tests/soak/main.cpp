@@ -143,7 +143,9 @@ void check_files(const test::TestHeap& heap, const test::ScratchFolder& folder) 
   const TraceSummary summary = TraceSummary::of_file(folder.path("trace"));
   test::insist(summary.is_whole, "the trace is whole");
   expect_equal(summary.collections, collections, "the number of collections in the trace");
-  test::insist(!folder.lines("metrics").empty(), "there are metrics");
+  for (const char* name : {"metrics", "dump"}) {
+    test::insist(std::filesystem::file_size(folder.path(name)) != 0, "there are metrics and a dump");
+  }
 }
 
 void soak(const Settings& settings) {

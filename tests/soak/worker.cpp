@@ -204,6 +204,8 @@ void Worker::reattach() {
 
 void Worker::collect() {
   constexpr std::array kKinds{TALLY_COLLECT_YOUNG, TALLY_COLLECT_YOUNG, TALLY_COLLECT_FULL, TALLY_COLLECT_COMPACT};
+  const auto discard = [](const char*, std::size_t, void*) { return true; };
+  if (below(8) == 0) return require(tally_snapshot_stream(self_, discard, nullptr, 0) == TALLY_OK);
   if (below(3) != 0) return tally_collect(self_, kKinds[below(kKinds.size())]);
   const Rooted<Node> node(self_, allocate(test::kNode, sizeof(Node)));
   const void* const found = tally_find_object(self_, &node->number);

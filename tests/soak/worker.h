@@ -21,7 +21,7 @@ enum class Chore : std::uint8_t {
   kMortals,    // Weak handles, finalizers and external bytes.
   kBlock,      // Leaves and enters.
   kReattach,   // Detaches and attaches.
-  kCollect,    // Of any kind, or a stop to find an object.
+  kCollect,    // Of any kind, or a heap snapshot, or a stop to find an object.
   kAuditWalk,  // Compares the books with a walk of the heap.
 };
 

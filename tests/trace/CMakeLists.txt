@@ -21,7 +21,9 @@ foreach(words 5 9)
 endforeach()
 
 target_sources(trace_test PRIVATE hosts_test.cpp)
-add_dependencies(trace_test tally-lua tally-scheme)
+if(NOT CMAKE_CROSSCOMPILING)  # An emulated test cannot start them.
+  add_dependencies(trace_test tally-lua tally-scheme)
+endif()
 target_compile_definitions(trace_test PRIVATE
   LUA_PROGRAM="$<TARGET_FILE:tally-lua>" SCHEME_PROGRAM="$<TARGET_FILE:tally-scheme>"
   TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
