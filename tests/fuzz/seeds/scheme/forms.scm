@@ -1,0 +1,7 @@
+(define-syntax swap! (syntax-rules () ((_ a b) (let ((t a)) (set! a b) (set! b t)))))
+(define-syntax each (syntax-rules ::: (in) ((_ (x in #(v :::)) ::: . e) (list (list v :::) ::: . e))))
+(define-library (a b) (export (rename f g)) (import (scheme base)) (begin (define (f x . r) (if x r 0))))
+(import (prefix (only (a b) g) p-))
+(define (h n) (define k 1) (let loop ((i n)) (swap! k i) (or (= i 0) (loop (- i 1)))))
+(cond-expand ((and r7rs (not x)) (each (x in #(1 2)))) (else (syntax-error "no" 1)))
+(letrec-syntax ((m (syntax-rules () ((_) (lambda () p-g))))) (m))
