@@ -43,8 +43,9 @@ set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(tally_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LINK_DEPENDS "${exports}")
 target_link_options(tally_shared PRIVATE "LINKER:--version-script=${exports}")
-# Threads run code of the library when they exit, so it must outlast any `dlclose`.
+# Threads run code of the library when they exit, so it must outlast any `dlclose`. So must a plug-in that has it inside.
 target_link_options(tally_shared PRIVATE "LINKER:-z,nodelete")
+target_link_options(tally_static INTERFACE "LINKER:-z,nodelete")
 
 # Tally::tally is the static library, or the shared one under BUILD_SHARED_LIBS.
 add_library(tally_library INTERFACE)

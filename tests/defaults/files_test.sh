@@ -45,6 +45,17 @@ fails 1 'cannot be judged: no full collection' tally report cut --fail-if 'leake
 tally report cut --fail-if 'leaked>1M' --space humongous
 tally report cut --fail-if 'leaked>50K' --fail-if 'uncollected>1M' --space humongous
 
+# Nor for want of a sample.
+tally-lua --mem-trace=t --mem-trace-seed=1 -e 'Kept = {}'
+fails 0 'samples can miss that much' tally report t --fail-if 'leaked>1M'
+test -z "$(tally report t --fail-if 'leaked>2M' 2>&1 >/dev/null)"
+
 # Scheme source whose lines end in a lone CR.
-printf '1\r\n2\r(car 3)\r' >p.scm
-fails 1 '^p.scm:3:' tally-scheme p.scm
+printf '1\r\n2\r(car "a\rb")\r' >p.scm
+fails 1 '^p.scm:3:.* "a\\nb"' tally-scheme p.scm
+
+# A rule with no-break spaces.
+tally-lua --mem-trace=t --mem-trace-sample=0 -e 'Kept = ("k"):rep(9000)'
+printf 'leak:\xc2\xa0main\xc2\xa0chunk\xc2\xa0# copied\n' >rules
+fails 3 'over budget' tally report t --fail-if 'leaked>0'
+tally report t --fail-if 'leaked>0' --suppressions rules

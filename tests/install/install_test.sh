@@ -28,6 +28,7 @@ test -z "$(sed -E '/NEEDED/!d; /lib(c|m|gcc_s|stdc\+\+)\.so|ld-linux/d' <<<"$hea
 cmake -G Ninja -S "$consumer" -B "$work/cmake" -DCMAKE_PREFIX_PATH="$prefix"
 cmake --build "$work/cmake"
 for program in with_tally with_tally_static with_tally_shared embeds_lua; do "$work/cmake/$program"; done
+readelf --dynamic "$work/cmake/libplugin.so" | grep NODELETE
 
 export PKG_CONFIG_PATH=$libdir/pkgconfig
 read -ra flags <<<"$(pkg-config --cflags --libs tally)"
@@ -37,6 +38,8 @@ LD_LIBRARY_PATH=$libdir "$work/shared"
 read -ra flags <<<"$(pkg-config --static --cflags --libs tally)"
 gcc -static "$consumer/main.c" -o "$work/static" "${flags[@]}"
 "$work/static"
+gcc -shared -fPIC "$consumer/main.c" -o "$work/plugin.so" "${flags[@]/-ltally/-l:libtally.a}"
+readelf --dynamic "$work/plugin.so" | grep NODELETE
 
 # C and C++ hosts keep their own allocator, with either library.
 for compiler in gcc g++; do

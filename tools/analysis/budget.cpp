@@ -66,6 +66,12 @@ bool Budget::is_in_doubt(const Profile& profile, const Profile* base) const {
   return is_exceeded_by(value(profile, base) + unjudged, base);
 }
 
+// Three times the mean distance between samples has no sample in it once in twenty runs.
+bool Budget::is_finer_than_samples(const Profile& profile, const Profile* base) const {
+  const auto unseen = static_cast<std::int64_t>(3 * std::min(profile.trace.run.sample_bytes, kMostVolume));
+  return cost_ != nullptr && cost_->is_bytes && unseen != 0 && is_exceeded_by(unseen, base);
+}
+
 bool Budget::is_exceeded_by(std::int64_t value, const Profile* base) const {
   const double limit = is_percentage_ && base != nullptr ? limit_ * static_cast<double>(of(*base)) / 100 : limit_;
   const auto figure = static_cast<double>(value);

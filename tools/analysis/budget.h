@@ -21,6 +21,8 @@ class Budget {
   [[nodiscard]] bool is_exceeded(const Profile& profile, const Profile* base) const;
   // Whether it is on leaks, and would be exceeded if the blocks that no full collection has judged were leaks too.
   [[nodiscard]] bool is_in_doubt(const Profile& profile, const Profile* base) const;
+  // Whether the run is sampled so thinly that it could well show none of the bytes that would exceed it.
+  [[nodiscard]] bool is_finer_than_samples(const Profile& profile, const Profile* base) const;
   [[nodiscard]] bool is_on(std::int64_t Costs::*cost) const { return cost_ != nullptr && cost_->member == cost; }
   [[nodiscard]] bool is_bytes() const { return cost_ != nullptr ? cost_->is_bytes : figure_ == &Run::peak_rss_bytes; }
 

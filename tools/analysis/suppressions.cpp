@@ -18,9 +18,22 @@ namespace {
 // Each rule is tried on every name.
 constexpr std::size_t kMostSuppressionBytes = 1 << 20;
 
+// A rule that was copied from a web page may have no-break spaces, and would then match nothing.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  std::string spaced;
+  while (!text.empty()) {
+    const bool is_space = text.starts_with(kNoBreakSpace);
+    spaced += is_space ? ' ' : text.front();
+    text.remove_prefix(is_space ? kNoBreakSpace.size() : 1);
+  }
+  return spaced;
+}
+
 // Adds the line's rule, if it has one. False if it is neither a rule, a comment nor blank.
-bool add_line(std::vector<Suppression>& rules, std::string_view line, const std::string& source) {
-  line = trim(line);
+bool add_line(std::vector<Suppression>& rules, std::string_view text, const std::string& source) {
+  const std::string spaced = with_plain_spaces(text);
+  std::string_view line = trim(spaced);
   // No name has a '#' after white space, though "{lambda()#1}" has one elsewhere.
   line = trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
   if (line.empty() || line.front() == '#') return true;

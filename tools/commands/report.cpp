@@ -112,9 +112,12 @@ class ProfileCommand : public Command {
   // A run with no full collection leaks nothing, and must not pass for a clean one.
   void check_doubts(const Profile& profile, const Profile* base) const {
     const auto has_uncollected = [](const Budget& budget) { return budget.is_on(&Costs::uncollected); };
-    if (std::ranges::any_of(view_.budgets, has_uncollected)) return;
+    const bool is_settled = std::ranges::any_of(view_.budgets, has_uncollected);
     for (const Budget& budget : view_.budgets) {
-      if (!budget.is_in_doubt(profile, base)) continue;
+      if (budget.is_finer_than_samples(profile, base)) {
+        warn(fmt::format("'{}' may hold: samples can miss that much; record with --mem-trace-sample=0", budget.text()));
+      }
+      if (is_settled || !budget.is_in_doubt(profile, base)) continue;
       const std::string doubt =
           fmt::format("no full collection has judged {}; end the run with one, or budget 'uncollected' too",
                       bytes_text(profile.selected.uncollected));

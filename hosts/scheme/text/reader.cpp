@@ -218,7 +218,9 @@ class Reader {
 
   char32_t next_with_plain_newlines() {
     const char32_t code = in_.next();
-    return code == '\r' && in_.accept('\n') ? '\n' : code;
+    if (code != '\r') return code;
+    in_.accept('\n');
+    return '\n';
   }
 
   const Syntax* read_quoted(Kind kind, char32_t quote) {

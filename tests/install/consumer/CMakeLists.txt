@@ -18,3 +18,6 @@ if(NOT TALLY_SOURCE_DIR)
   add_executable(embeds_lua embeds_lua.c)
   target_link_libraries(embeds_lua PRIVATE Tally::lua ${LUA_LIBRARIES})
 endif()
+
+add_library(plugin MODULE main.c)
+target_link_libraries(plugin PRIVATE Tally::tally_static)
