@@ -31,6 +31,8 @@ tally_warnings(tally-bench)
 if(BUILD_TESTING)
   tally_add_command_test(bench.rivals_agree tally-bench compare --scale 0.01 --runs 1)
   tally_add_command_test(bench.rivals_agree_on_threads tally-bench compare --scale 0.01 --runs 1 --threads 3 --factor 4)
+  tally_add_command_test(bench.survey_draws_what_it_prints
+    "${CMAKE_CURRENT_SOURCE_DIR}/survey_test.sh" $<TARGET_FILE:tally-bench>)
   tally_add_command_test(bench.declared_live_sizes_are_true tally-bench audit --scale 0.05)
   tally_add_command_test(bench.counting_books_balance tally-bench counting --scale 0.05 --runs 2)
   tally_add_command_test(bench.snapshots_run tally-bench snapshots --scale 0.05 --runs 2)

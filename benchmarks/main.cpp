@@ -14,13 +14,17 @@ void add_scale(CLI::App& command, double& scale) {
   command.add_option("--scale", scale, "Multiplies the live size and the work")->check(CLI::Range(0.001, 100.0));
 }
 
+void add_threads(CLI::App& command, unsigned& threads) {
+  command.add_option("--threads", threads, "Mutators, each running the whole workload; 0 is its own number")
+      ->check(CLI::Range(0, 256));
+}
+
 void add_sizing(CLI::App& command, Sizing& sizing) {
   add_scale(command, sizing.scale);
   auto* factor = command.add_option("--factor", sizing.factor, "The limit, as a multiple of the peak live bytes")
                      ->check(CLI::Range(1.0, 100.0));
   command.add_flag("--default-sizing", sizing.default_sizing, "Set no limit")->excludes(factor);
-  command.add_option("--threads", sizing.threads, "Mutators, each running the whole workload; 0 is its own number")
-      ->check(CLI::Range(0, 256));
+  add_threads(command, sizing.threads);
 }
 
 void add_table_options(CLI::App& command, unsigned& runs, TableStyle& style) {
@@ -53,6 +57,15 @@ int run_command_line(int argc, char** argv) {
       ->check(is_rival);
   add_sizing(*compare_command, sizing);
   add_table_options(*compare_command, comparison.runs, comparison.style);
+
+  std::string chart_path;
+  auto* survey_command =
+      app.add_subcommand("survey", "Tally against Boehm, in tight and roomy heaps and with no limit");
+  survey_command->add_option("-w,--workloads", comparison.workloads)->delimiter(',')->check(is_workload);
+  survey_command->add_option("--chart", chart_path, "Draw time against the limit, as SVG");
+  add_scale(*survey_command, sizing.scale);
+  add_threads(*survey_command, sizing.threads);
+  add_table_options(*survey_command, comparison.runs, comparison.style);
 
   std::string workload;
   std::string rival;
@@ -126,6 +139,7 @@ int run_command_line(int argc, char** argv) {
     if (benchmark::ReportUnrecognizedArguments(count, words.data())) return kWrongUsage;
     return run_here(workload, rival, sizing);
   }
+  if (*survey_command) return survey(comparison, chart_path);
   if (*counting_command) return measure_counting(sizing.scale, counting_runs, comparison.style);
   if (*snapshots_command) return measure_snapshots(sizing.scale, counting_runs, comparison.style);
   if (*dumps_command) return measure_dumps(sizing.scale, counting_runs, comparison.style);

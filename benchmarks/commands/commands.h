@@ -20,6 +20,9 @@ struct Comparison {
 // Runs each workload on each rival in turn, each run in a new process, and prints a table.
 int compare(const Comparison& comparison);
 
+// Tally's speed against Boehm's at several limits and at none. Draws time against the limit, if given a path.
+int survey(Comparison comparison, const std::string& chart_path);
+
 // One run in this process, reported by Google Benchmark.
 int run_here(const std::string& workload, const std::string& rival, const Sizing& sizing);
 

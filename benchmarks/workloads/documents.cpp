@@ -35,7 +35,8 @@ struct Documents {
 
   static std::uint64_t mean_bytes(int depth, std::size_t position) {
     const std::size_t count = child_count(depth, position);
-    std::uint64_t bytes = sizeof(Element) + Text::bytes((1 + kMostWords) / 2) + (count == 0 ? 0 : Elements::bytes(count));
+    std::uint64_t bytes =
+        sizeof(Element) + Text::bytes((1 + kMostWords) / 2) + (count == 0 ? 0 : Elements::bytes(count));
     for (std::size_t i = 0; i < count; i++) bytes += mean_bytes(depth - 1, position + i);
     return bytes;
   }

@@ -85,7 +85,8 @@ struct MergeSort {
   }
 };
 
-const Registration<MergeSort> kRegistration("merge-sort", "a 16 MB list of boxed numbers, mapped and sorted by consing");
+const Registration<MergeSort> kRegistration("merge-sort",
+                                            "a 16 MB list of boxed numbers, mapped and sorted by consing");
 
 }  // namespace
 }  // namespace tally::bench

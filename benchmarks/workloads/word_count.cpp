@@ -1,4 +1,5 @@
-// A script's dictionary of counts. Keys are new strings that mostly die at once, counts are boxed, and the table doubles.
+// A script's dictionary of counts. Keys are new strings that mostly die at once, counts are boxed, and the table
+// doubles.
 
 #include <bit>
 

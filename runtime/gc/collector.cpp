@@ -12,6 +12,15 @@ namespace {
 
 std::int64_t regions_in(std::uint64_t bytes) { return static_cast<std::int64_t>(bytes / kRegionBytes); }
 
+std::uint64_t most_evacuated_bytes(std::uint64_t live_bytes) {
+  return std::max<std::uint64_t>(live_bytes / 4, 16 * kMiB);
+}
+
+// An evacuation that is not forced on the heap should hardly raise its peak.
+std::uint64_t most_bytes_for_copies(std::uint64_t live_bytes) {
+  return std::max<std::uint64_t>(live_bytes / 16, 2 * kMiB);
+}
+
 }  // namespace
 
 Collector::Collector(HeapState& heap) noexcept
@@ -50,6 +59,10 @@ void Collector::collect(tally_collect_kind kind, tally_cause cause, std::uint64_
     if (heap_.config.verify) events.phase(TALLY_PHASE_VERIFY, [&] { verify_heap(heap_, when); });
   };
 
+  // Pretenured objects fill each hole once, so nothing is gained by merging those.
+  if (!pacer_.pretenuring().active()) {
+    for (const Region& region : heap_.spaces.young_regions()) holes_visited_ += region.live_runs;
+  }
   events.phase(TALLY_PHASE_STOP, [] {});
   verify(VerifyWhen::kBefore);
   if (outcome.copying) trace_by_copying(events, outcome);
@@ -64,9 +77,15 @@ void Collector::collect(tally_collect_kind kind, tally_cause cause, std::uint64_
 }
 
 void Collector::evacuate(Events& events) noexcept {
-  const Evacuator::Plan plan = evacuation_plan(events.event);
+  Evacuator::Plan plan = evacuation_plan(events.event);
   Evacuator evacuator(heap_, copies_, helpers_);
-  if (!evacuator.choose(plan)) return;
+  if (!evacuator.choose(plan)) {
+    // Moving on to the next hole costs a mutator about what an evacuation costs for each live object.
+    if (holes_visited_ < sum(kept_).objects) return;
+    holes_visited_ = 0;
+    plan = plan_for_short_holes();
+    if (!evacuator.choose(plan)) return;
+  }
   events.phase(TALLY_PHASE_EVACUATE, [&] { book_moves(events.event, evacuator.run(plan)); });
 }
 
@@ -163,7 +182,7 @@ Evacuator::Plan Collector::evacuation_plan(const tally_gc_event& event) const no
   if (event.kind == TALLY_COLLECT_COMPACT) return {kRegionBytes / 16 * 15, UINT64_MAX, 0, true};
 
   const std::uint64_t held = heap_.spaces.committed_bytes() - heap_.spaces.cached_bytes();
-  const std::uint64_t most_bytes = std::max<std::uint64_t>(live_bytes_ / 4, 16 * kMiB);
+  const std::uint64_t most_bytes = most_evacuated_bytes(live_bytes_);
   // At the limit, holes that nothing fits in make collections more frequent, with no bound.
   const std::uint64_t unused = saturating_sub(held, event.footprint_before_bytes);
   const bool at_limit = event.cause == TALLY_CAUSE_LIMIT || (event.cause == TALLY_CAUSE_TRIGGER &&
@@ -172,9 +191,19 @@ Evacuator::Plan Collector::evacuation_plan(const tally_gc_event& event) const no
     return {kRegionBytes / 8 * 7, most_bytes, 0, true};
   }
   if (held > pacer_.target_bytes() + pacer_.target_bytes() / 8) {
-    return {kRegionBytes / 8 * 5, most_bytes, std::max<std::int64_t>(regions_in(live_bytes_ / 16), 2), false};
+    return {kRegionBytes / 8 * 5, most_bytes, std::max<std::int64_t>(regions_in(live_bytes_ / 16), 2), false,
+            most_bytes_for_copies(live_bytes_)};
   }
   return {kRegionBytes / 4, most_bytes, regions_in(std::max<std::uint64_t>(live_bytes_, kMiB)), false};
+}
+
+Evacuator::Plan Collector::plan_for_short_holes() const noexcept {
+  return {.densest_bytes = kRegionBytes / 16 * 13,
+          .most_bytes = most_evacuated_bytes(live_bytes_),
+          .least_gain = std::max<std::int64_t>(regions_in(live_bytes_ / 16), 2),
+          .repeat = false,
+          .most_new_bytes = most_bytes_for_copies(live_bytes_),
+          .longest_mean_hole = kCacheLineBytes};
 }
 
 void Collector::release(const tally_gc_event& event) noexcept {

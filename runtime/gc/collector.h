@@ -45,6 +45,7 @@ class Collector {
   void book_survivors(tally_gc_event& event, bool full, Count before) noexcept;
   void book_moves(tally_gc_event& event, Count moved) noexcept;
   [[nodiscard]] Evacuator::Plan evacuation_plan(const tally_gc_event& event) const noexcept;
+  [[nodiscard]] Evacuator::Plan plan_for_short_holes() const noexcept;
   void release(const tally_gc_event& event) noexcept;
 
   HeapState& heap_;
@@ -53,7 +54,8 @@ class Collector {
   std::uint64_t collections_ = 0;
   std::uint64_t footprint_after_ = 0;
   std::uint64_t live_bytes_ = 0;
-  CollectedCounts kept_;  // The old generation.
+  std::uint64_t holes_visited_ = 0;  // By mutators, since short holes were last considered for evacuation.
+  CollectedCounts kept_;             // The old generation.
   SharedWork work_;
   CopySpace copies_;
   Helpers helpers_;

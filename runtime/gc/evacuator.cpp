@@ -54,7 +54,8 @@ bool Evacuator::choose(const Plan& plan) noexcept {
   const auto is_candidate = [&](const Region& region) {
     // A region with a held object cannot be freed, so only a plan that moves everything has a use for it.
     const std::size_t densest = region.has_held_objects && plan.densest_bytes < kRegionBytes ? 0 : plan.densest_bytes;
-    return region.space == TALLY_SPACE_OBJECT && !region.received_copies && region.live_bytes <= densest;
+    return region.space == TALLY_SPACE_OBJECT && !region.received_copies && region.live_bytes <= densest &&
+           region.free_bytes() <= region.live_runs * plan.longest_mean_hole;
   };
   std::array<Count, kDensities> candidates{};
   spaces.regions().for_each_in_use([&](const Region& region) {
@@ -62,7 +63,8 @@ bool Evacuator::choose(const Plan& plan) noexcept {
   });
 
   // The sparsest first, for as long as their objects fit in what is left: the others' holes, and empty regions.
-  const std::uint64_t empty_bytes = spaces.cached_bytes() + heap_.books.available(Draw::kReserve);
+  const std::uint64_t empty_bytes =
+      spaces.cached_bytes() + std::min(heap_.books.available(Draw::kReserve), plan.most_new_bytes);
   std::uint64_t hole_bytes = spaces.object_hole_bytes();
   std::array<std::uint64_t, kDensities> quota{};
   Count chosen;

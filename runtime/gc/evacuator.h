@@ -16,10 +16,12 @@ namespace tally {
 class Evacuator final : private Helpers::Job {
  public:
   struct Plan {
-    std::size_t densest_bytes;  // Regions with more alive than this stay.
-    std::uint64_t most_bytes;   // To copy.
-    std::int64_t least_gain;    // In regions. With less to gain it does nothing.
-    bool repeat;                // The regions that one round frees make room for the next.
+    std::size_t densest_bytes;                     // Regions with more alive than this stay.
+    std::uint64_t most_bytes;                      // To copy.
+    std::int64_t least_gain;                       // In regions. With less to gain it does nothing.
+    bool repeat;                                   // The regions that one round frees make room for the next.
+    std::uint64_t most_new_bytes = UINT64_MAX;     // To commit for the copies.
+    std::size_t longest_mean_hole = kRegionBytes;  // Regions with longer holes stay.
   };
 
   Evacuator(HeapState& heap, CopySpace& copies, Helpers& helpers) noexcept;

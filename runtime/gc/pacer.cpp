@@ -14,7 +14,9 @@ constexpr int kSamplesToSwitch = 2;
 // Room above the live size, as a multiple of it and at the least. More room means fewer full collections.
 constexpr std::uint64_t kGivenLimitRoomFactor = 3;
 constexpr std::uint64_t kGivenLimitLeastRoom = 16 * kMiB;
+constexpr std::uint64_t kRoomEighths = 5;
 constexpr std::uint64_t kLeastRoom = 4 * kMiB;
+constexpr std::uint64_t kSmallHeapBytes = 16 * kMiB;  // Up to here, it gets as much room as is alive.
 
 // What may be left at the ends of a nursery's regions without its taking another.
 constexpr std::uint64_t kUnusedTailBytes = 32 * kKiB;
@@ -66,8 +68,8 @@ Pacer::Pacer(bool limit_is_given, std::uint64_t capacity_bytes, NurseryMode mode
       pretenuring_(mode) {}
 
 std::uint64_t Pacer::target_for(std::uint64_t live_bytes) const noexcept {
-  return live_bytes + (limit_is_given_ ? std::max(kGivenLimitRoomFactor * live_bytes, kGivenLimitLeastRoom)
-                                       : std::max(live_bytes, kLeastRoom));
+  if (limit_is_given_) return live_bytes + std::max(kGivenLimitRoomFactor * live_bytes, kGivenLimitLeastRoom);
+  return live_bytes + std::max(live_bytes / 8 * kRoomEighths, std::clamp(live_bytes, kLeastRoom, kSmallHeapBytes));
 }
 
 tally_collect_kind Pacer::decide(const tally_trigger_info& now) const noexcept {
@@ -133,6 +135,8 @@ void Pacer::record(const Outcome& outcome, bool copying) noexcept {
 }
 
 bool Pacer::checkup_is_due() const noexcept {
+  // The target fades only in full collections, so one that is far too high would otherwise stay.
+  if (target_ > 2 * target_for(live_bytes_) && allocated_since_full_ > 2 * target_) return true;
   return live_bytes_ > kLeastRoom && allocated_since_full_ > checkup_factor_ * live_bytes_;
 }
 

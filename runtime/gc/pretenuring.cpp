@@ -45,9 +45,10 @@ void PretenuringPolicy::record(const Outcome& outcome, std::uint64_t live_bytes,
   packs_ = bulk_share > 0.5 && (1 - bulk_share) * static_cast<double>(live_bytes) < kMostPackedBytes;
 }
 
-// A stretch paid if it ran its course, and a good part of what it allocated is still alive.
+// A stretch paid if it was not cut short, and a good part of what it allocated is still alive.
 void PretenuringPolicy::judge(const Outcome& full) noexcept {
-  was_right_ = active_ && full.young_bytes >= room_at_start_ / 2 && full.promoted_bytes >= full.young_bytes / 4;
+  was_right_ = active_ && !full.requested && full.young_bytes >= room_at_start_ / 8 &&
+               full.promoted_bytes >= full.young_bytes / 4;
   if (active_ && !was_right_) {
     doubts_ = std::min(doubts_ + 2, kMostDoubts);
   } else if (doubts_ != 0) {

@@ -109,10 +109,19 @@ TEST(Pacer, AGrowingHeapIsTracedABoundedNumberOfTimes) {
 TEST(Pacer, WithNoLimitTheHeapFollowsTheLiveSizeUpAndDown) {
   Simulation simulation({constant(200 * kMiB), everything}, 0);
   simulation.allocate(4000 * kMiB);
-  EXPECT_LE(simulation.peak, 400 * kMiB);
+  EXPECT_LE(simulation.peak, 325 * kMiB);
   simulation.program.live_bytes = constant(10 * kMiB);
   simulation.allocate(4000 * kMiB);
   EXPECT_EQ(simulation.pacer.target_bytes(), 20 * kMiB);
+}
+
+TEST(Pacer, ATargetThatHasBegunToFadeGoesAllTheWay) {
+  Simulation simulation({constant(200 * kMiB), everything}, 0);
+  simulation.allocate(1000 * kMiB);
+  simulation.program = {constant(kMiB), constant(0)};
+  simulation.collect(TALLY_COLLECT_FULL);
+  simulation.allocate(1000 * kMiB);
+  EXPECT_EQ(simulation.pacer.target_bytes(), 5 * kMiB);
 }
 
 TEST(Pacer, OldDataThatDiesIsNoticedThoughNothingIsPromoted) {
