@@ -3,20 +3,38 @@
 #include <bit>
 
 #include "base/check.h"
+#include "base/mapped_pages.h"
 
 namespace tally {
 namespace {
 
-void visit_scoped(const tally_root* top, tally_visitor& visitor) {
+// `each` sees a root before the one below it is read.
+void for_each_scoped(const tally_root* top, auto each) {
   // A root that was pushed while it was still listed makes a loop, which Brent's method finds.
   const tally_root* landmark = top;
   std::size_t count = 0;
   for (const tally_root* root = top; root != nullptr; root = root->impl_below) {
     if (std::has_single_bit(++count)) landmark = root;
     if (root->impl_slot == 0 || root->impl_below == landmark) die_of_root_order();
-    const Address tagged{root->impl_slot};
-    visitor.visit(&visitor, tagged.align_down(kWordBytes).as<tally_word>(), 1, tagged.offset_in(kWordBytes) != 0);
+    each(*root);
   }
+}
+
+void visit_scoped(const tally_root* top, tally_visitor& visitor) {
+  for_each_scoped(top, [&](const tally_root& root) {
+    const Address tagged{root.impl_slot};
+    visitor.visit(&visitor, tagged.align_down(kWordBytes).as<tally_word>(), 1, tagged.offset_in(kWordBytes) != 0);
+  });
+}
+
+// A root that outlives its frame holds whatever later calls wrote there. Following that would crash with no message.
+void verify_scoped(const tally_root* top, MappedPages& pages) {
+  for_each_scoped(top, [&](const tally_root& root) {
+    const Address variable{root.impl_slot};
+    const Address below = Address::of(root.impl_below);
+    if (variable.offset_in(kWordBytes) > 1 || !pages.contain(variable)) die_of_root_order();
+    if (below && (below.offset_in(kWordBytes) != 0 || !pages.contain(below))) die_of_root_order();
+  });
 }
 
 void run(const Callback<tally_roots_fn>& callback, tally_visitor& visitor) {
@@ -59,6 +77,15 @@ void visit_roots(HeapState& heap, RootKind kind, tally_visitor& visitor) noexcep
 
 void visit_roots(HeapState& heap, tally_visitor& visitor) noexcept {
   for (const RootKind kind : kRootKinds) visit_roots(heap, kind, visitor);
+}
+
+void verify_scoped_roots(HeapState& heap) noexcept {
+  MappedPages pages;
+  for (const MutatorState& mutator : heap.world.mutators()) {
+    if (mutator.left_roots.empty()) verify_scoped(mutator.impl_roots, pages);
+    verify_scoped(mutator.stacks.own.roots.scoped_roots, pages);
+  }
+  heap.stacks.for_each(false, [&](const RootSet& set) { verify_scoped(set.scoped_roots, pages); });
 }
 
 void die_of_root_order() noexcept {

@@ -13,6 +13,8 @@ inline constexpr std::array kRootKinds = {RootKind::kScoped,   RootKind::kStackC
 // With the world stopped. A young visitor may be spared the roots that cannot refer to a young object.
 void visit_roots(HeapState& heap, RootKind kind, tally_visitor& visitor) noexcept;
 void visit_roots(HeapState& heap, tally_visitor& visitor) noexcept;
+// Aborts if a list of scoped roots leads to memory that is not there.
+void verify_scoped_roots(HeapState& heap) noexcept;
 [[noreturn]] void die_of_root_order() noexcept;
 // Its precise roots.
 void visit_root_set(const RootSet& set, tally_visitor& visitor) noexcept;

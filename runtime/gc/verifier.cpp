@@ -39,6 +39,7 @@ class Verifier {
         remembered_.insert(entry.slot().bits);
       }
     });
+    verify_scoped_roots(heap_);
     trace();
     if (has_run_out_) throw std::bad_alloc();
     if (when_ == VerifyWhen::kAfterFull && !has_conservative_roots_ && reached_ != found_total_) {
@@ -156,10 +157,25 @@ class Verifier {
     });
   }
 
+  bool is_object(Address address) {
+    return address.offset_in(kWordBytes) == 0 && block_of(address).starts.test(bit_of(address));
+  }
+
+  // For an edge that leads to no object. Read in the heap's encoding, it might.
+  void expect_not_encoded(Edge edge) {
+    const Address decoded{tally_impl_decode(&heap_.world.decoder(), edge.target.bits)};
+    if (*edge.slot != edge.target.bits || chunk_kind(chunks_, decoded) == ChunkKind::kOutside || !is_object(decoded))
+      return;
+    fail("a value in a ref: " + describe(edge) + " holds " + hex(edge.target.bits) + ", which encodes " +
+         describe(decoded) + "; a tagged word needs `values`, `tail_values` or a call that ends in _value");
+  }
+
   void expect_object(Edge edge) {
-    if (edge.target.offset_in(kWordBytes) == 0 && block_of(edge.target).starts.test(bit_of(edge.target))) return;
+    if (is_object(edge.target)) return;
+    expect_not_encoded(edge);
     fail("stale reference: " + describe(edge) + " points to " + hex(edge.target.bits) +
-         ", where no object starts; was it kept without a root across a call that may collect?");
+         ", where no object starts; was it kept without a root across a call that may collect, or does "
+         "it point past a header?");
   }
 
   void check_edge(Edge edge) {
@@ -169,6 +185,7 @@ class Verifier {
            "that had died or moved");
     }
     if (chunk_kind(chunks_, target) == ChunkKind::kOutside) {
+      expect_not_encoded(edge);
       if (!target || !VerifiedHeap::any_may_move(target)) return;
       fail("wrong heap: " + describe(edge) + " points to " + hex(target.bits) + ", a movable object of another heap");
     }

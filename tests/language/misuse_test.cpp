@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <ucontext.h>
 
+#include "base/address.h"
 #include "language/support.h"
 
 namespace tally::test {
@@ -79,6 +80,36 @@ TEST(MisuseDeathTest, RootsPoppedOutOfOrder) {
   EXPECT_DEATH(pop_out_of_order(TestHeap().self(), Then::kPushAgain), "popped out of order");
   const TestHeap heap = verified_heap();
   EXPECT_DEATH((pop_out_of_order(heap.self(), Then::kReturn), heap.collect()), "popped out of order");
+}
+
+TEST(MisuseDeathTest, ARootWhoseFrameWasUsedAgain) {
+  const TestHeap heap = verified_heap();
+  Node* variable = nullptr;
+  const auto collect_with = [&](std::uintptr_t below, std::uintptr_t slot) {
+    tally_root root;
+    tally_root_push(heap.self(), &root, &variable);
+    root = {Address{below}.as<tally_root>(), slot};
+    heap.collect();
+  };
+  for (const std::uintptr_t stray : {0xbUL, 0x1000UL, 0x2d6d656d2d2d0048UL}) {
+    EXPECT_DEATH(collect_with(stray, Address::of(&variable).bits), "or not at all");
+    EXPECT_DEATH(collect_with(0, stray), "or not at all");
+  }
+}
+
+TEST(MisuseDeathTest, AValueInARef) {
+  const auto keep_as_ref = [](std::uint64_t mask, std::uint64_t tag) {
+    const auto heap = make_heap({"--gc-verify", "--gc-threads=1"});
+    const tally_encoding encoding{.test_mask = mask, .test_bits = tag};
+    const tally_type_info info{.name = "blob"};
+    require(tally_encoding_set(heap.get(), &encoding) == TALLY_OK);
+    const tally_type blob = tally_type_register(heap.get(), &info);
+    tally_mutator* self = tally_attach(heap.get());
+    tally_handle_new(self, Address{Address::of(tally_alloc(self, blob, 16)).bits | tag}.as());
+    tally_collect(self, TALLY_COLLECT_FULL);
+  };
+  EXPECT_DEATH(keep_as_ref(7, 1), "a value in a ref: a handle .* encodes `blob`");
+  EXPECT_DEATH(keep_as_ref(0xFFFFULL << 48, 0xFFFCULL << 48), "a value in a ref: a handle .* encodes `blob`");
 }
 
 TEST(MisuseDeathTest, AReferenceIntoDeadMemoryIsNamedWhereverItIsKept) {
