@@ -65,8 +65,8 @@ std::string write_scratch(const std::string& name, std::string_view bytes) {
 
 }  // namespace tally::fuzz
 
-using tally::fuzz::kTargets;
 using tally::fuzz::chosen;
+using tally::fuzz::kTargets;
 
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   std::setlocale(LC_CTYPE, "C.UTF-8");  // As in tally-scheme.
