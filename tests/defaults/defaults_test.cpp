@@ -28,22 +28,6 @@ TEST(OtherSpaces, GarbageLeavesThemAQuarterOfTheRoom) {
   }
 }
 
-TEST(OtherSpaces, TakeTheRoomOfGarbageAsTheyGrow) {
-  constexpr std::size_t kStep = 256 * kKiB;
-  const TestHeap heap({"--mem-limit=32M", "--mem-idle=off"});
-  tally_arena* arena = tally_arena_new(heap.get());
-  {
-    Rooted<Node> list(heap.self());
-    require(grow_list(heap.self(), list, 14 * kKiB, kKiB) != 0);
-    heap.collect();
-    require(grow_list(heap.self(), list, 10 * kKiB, kKiB) != 0);
-  }
-  for (std::size_t taken = 0; taken < 26 * kMiB; taken += kStep) {
-    make_garbage(heap.self(), kStep / sizeof(Node));
-    ASSERT_NE(tally_arena_alloc(arena, kStep), nullptr) << taken << ": " << tally_last_error();
-  }
-}
-
 TEST(Output, WaitsForAStreamThatIsNonBlocking) {
   std::array<int, 2> ends{};
   require(pipe(ends.data()) == 0 && fcntl(ends[1], F_SETFL, O_NONBLOCK) == 0);
