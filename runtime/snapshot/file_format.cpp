@@ -1,6 +1,6 @@
 #include "snapshot/file_format.h"
 
-#include "stats/json_text.h"
+#include "stats/json_writer.h"
 
 namespace tally::snapshot {
 
@@ -19,14 +19,14 @@ void begin_nodes(TextStream& out, std::uint64_t nodes, std::uint64_t edges, cons
           R"("location_fields":["object_index","script_id","line","column"]},)");
   std::string members;
   JsonText json(members);
-  json.key("node_count").number(nodes);
-  json.key("edge_count").number(edges);
-  json.key("trace_function_count").number(0);
+  json.key("node_count").value(nodes);
+  json.key("edge_count").value(edges);
+  json.key("trace_function_count").value(0);
   json.key("tally").object([&] {
-    json.key("run").text(provenance.run);
-    json.key("number").number(provenance.number);
-    json.key("cause").text(provenance.cause);
-    json.key("keeps_ids").boolean(provenance.keeps_ids);
+    json.key("run").value(provenance.run);
+    json.key("number").value(provenance.number);
+    json.key("cause").value(provenance.cause);
+    json.key("keeps_ids").value(provenance.keeps_ids);
   });
   out.put(members);
   out.put("},\n\"nodes\":[");

@@ -1,7 +1,7 @@
 #include "snapshot/string_table.h"
 
 #include "mem/metadata.h"
-#include "stats/json_text.h"
+#include "stats/json_writer.h"
 
 namespace tally::snapshot {
 

@@ -1,5 +1,5 @@
 #include "stats/graph/render.h"
-#include "stats/json_text.h"
+#include "stats/json_writer.h"
 #include "stats/metrics.h"
 #include "stats/report.h"
 
@@ -7,7 +7,7 @@ namespace tally {
 namespace {
 
 void put(JsonText& json, const auto& group, const auto& record) {
-  for (const auto& metric : group.metrics) json.key(metric.key).number(record.*metric.field);
+  for (const auto& metric : group.metrics) json.key(metric.key).value(record.*metric.field);
 }
 
 void put_object(JsonText& json, const char* key, const auto& group, const auto& record) {
@@ -19,7 +19,7 @@ void put_spaces(JsonText& json, const tally_stats& stats) {
     const auto space = static_cast<tally_space>(index);
     json.key(tally_space_name(space)).object([&] {
       put(json, metrics::kSpaces, stats.spaces[space]);
-      json.key("heap").boolean(is_heap_space(space));
+      json.key("heap").value(is_heap_space(space));
       if (is_collected_space(space)) put(json, metrics::kLive, stats.spaces[space]);
     });
   }
@@ -43,7 +43,7 @@ void put_gc(JsonText& json, const Report& report) {
 void put_entries(JsonText& json, const auto& group, const auto& records, auto identify) {
   for (const auto& record : records) {
     json.object([&] {
-      json.key("name").text(record.name);
+      json.key("name").value(record.name);
       identify(record);
       put(json, group, record);
     });
@@ -52,15 +52,15 @@ void put_entries(JsonText& json, const auto& group, const auto& records, auto id
 
 void put_lists(JsonText& json, const Report& report) {
   json.key("types").array([&] {
-    put_entries(json, metrics::kTypes, report.types, [&](const auto&) { json.key("space").text("collected"); });
+    put_entries(json, metrics::kTypes, report.types, [&](const auto&) { json.key("space").value("collected"); });
     put_entries(json, metrics::kLabels, report.labels,
-                [&](const auto& label) { json.key("space").text(tally_space_name(label.space)); });
+                [&](const auto& label) { json.key("space").value(tally_space_name(label.space)); });
   });
   json.key("threads").array([&] {
-    put_entries(json, metrics::kThreads, report.threads, [&](const auto& thread) { json.key("id").number(thread.id); });
+    put_entries(json, metrics::kThreads, report.threads, [&](const auto& thread) { json.key("id").value(thread.id); });
   });
   json.key("gauges").array([&] {
-    put_entries(json, metrics::kGauges, report.gauges, [&](const auto& gauge) { json.key("unit").text(gauge.unit); });
+    put_entries(json, metrics::kGauges, report.gauges, [&](const auto& gauge) { json.key("unit").value(gauge.unit); });
   });
 }
 
@@ -70,11 +70,11 @@ std::string render_json(const Report& report) {
   std::string line;
   JsonText json(line);
   json.object([&] {
-    json.key("format").text("tally-stats");
-    json.key("version").number(1);
+    json.key("format").value("tally-stats");
+    json.key("version").value(1);
     put(json, metrics::kRun, report.stats);
-    json.key("limit_source").text(tally_limit_source_name(report.limit.source));
-    json.key("limit_source_path").text(report.limit.path);
+    json.key("limit_source").value(tally_limit_source_name(report.limit.source));
+    json.key("limit_source_path").value(report.limit.path);
     json.key("spaces").object([&] { put_spaces(json, report.stats); });
     for (const auto& [name, area] : metrics::kAreaNames) put_object(json, name, metrics::kAreas, report.stats.*area);
     put_object(json, "rates", metrics::kRates, report.rates);

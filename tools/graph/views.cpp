@@ -26,12 +26,12 @@ void put_processes(JsonText& json, const Moment& moment) {
   json.array([&] {
     for (const Moment::Process& process : moment.processes()) {
       json.object([&] {
-        json.key("name").text(process.label);
-        json.key("pid").number(process.dump.pid);
-        json.key("program").text(process.program);
-        json.key("file").text(process.file);
-        json.key("detail").text(tally_detail_name(process.dump.detail));
-        json.key("time_ns").number(moment.since_origin(process.dump.time_ns));
+        json.key("name").value(process.label);
+        json.key("pid").value(process.dump.pid);
+        json.key("program").value(process.program);
+        json.key("file").value(process.file);
+        json.key("detail").value(tally_detail_name(process.dump.detail));
+        json.key("time_ns").value(moment.since_origin(process.dump.time_ns));
       });
     }
   });
@@ -41,9 +41,9 @@ std::string json_line(std::string_view format, bool is_complete, const std::func
   std::string line;
   JsonText json(line);
   json.object([&] {
-    json.key("format").text(format);
-    json.key("version").number(1);
-    json.key("complete").boolean(is_complete);
+    json.key("format").value(format);
+    json.key("version").value(1);
+    json.key("complete").value(is_complete);
     put_rest(json);
   });
   return line += '\n';
@@ -131,9 +131,9 @@ std::string change_row(const NodeChange& node) {
 
 void put_amounts(JsonText& json, const NodeAmounts& amounts) {
   json.object([&] {
-    json.key("size_bytes").number(amounts.size);
-    json.key("effective_bytes").number(amounts.effective);
-    json.key("objects").number(amounts.objects);
+    json.key("size_bytes").value(amounts.size);
+    json.key("effective_bytes").value(amounts.effective);
+    json.key("objects").value(amounts.objects);
   });
 }
 
@@ -145,7 +145,7 @@ std::string graph_text(const Moment& moment, const graph::Graph& merged, graph::
 
 std::string graph_json(const Moment& moment, const graph::Graph& merged) {
   return json_line("tally-graph", moment.gaps().empty(), [&](JsonText& json) {
-    json.key("detail").text(tally_detail_name(moment.least_detail()));
+    json.key("detail").value(tally_detail_name(moment.least_detail()));
     put_processes(json.key("processes"), moment);
     put_graph(json, merged);
   });
@@ -173,12 +173,12 @@ std::string graph_changes_json(const Moment& base, const Moment& now) {
   return json_line("tally-graph-changes", base.gaps().empty() && now.gaps().empty(), [&](JsonText& json) {
     put_processes(json.key("base_processes"), base);
     put_processes(json.key("processes"), now);
-    json.key("base_total_bytes").number(changes.total.before.size);
-    json.key("total_bytes").number(changes.total.after.size);
+    json.key("base_total_bytes").value(changes.total.before.size);
+    json.key("total_bytes").value(changes.total.after.size);
     json.key("nodes").array([&] {
       for (const NodeChange& node : changes.nodes) {
         json.object([&] {
-          json.key("name").text(node.name);
+          json.key("name").value(node.name);
           put_amounts(json.key("base"), node.before);
           put_amounts(json.key("new"), node.after);
           put_amounts(json.key("change"), node.change());
@@ -186,7 +186,7 @@ std::string graph_changes_json(const Moment& base, const Moment& now) {
       }
     });
     json.key("problems").array([&] {
-      for (const std::string& problem : changes.problems) json.text(problem);
+      for (const std::string& problem : changes.problems) json.value(problem);
     });
   });
 }
@@ -209,11 +209,11 @@ std::string snapshot_list_json(const Moment& moment, std::span<const ListedSnaps
     json.key("snapshots").array([&] {
       for (const ListedSnapshot& snapshot : snapshots) {
         json.object([&] {
-          json.key("time_ns").number(moment.since_origin(snapshot.time_ns));
-          json.key("pid").number(snapshot.pid);
-          json.key("detail").text(tally_detail_name(snapshot.detail));
-          json.key("nodes").number(snapshot.nodes);
-          json.key("total_bytes").number(snapshot.total_bytes);
+          json.key("time_ns").value(moment.since_origin(snapshot.time_ns));
+          json.key("pid").value(snapshot.pid);
+          json.key("detail").value(tally_detail_name(snapshot.detail));
+          json.key("nodes").value(snapshot.nodes);
+          json.key("total_bytes").value(snapshot.total_bytes);
         });
       }
     });

@@ -87,24 +87,24 @@ class TreePrinter {
 void put_figure(JsonText& json, const Figure& figure) {
   constexpr std::array kUnitNames{"none", "bytes", "count", "text"};
   json.key(figure.entry->name).object([&] {
-    json.key("unit").text(kUnitNames[static_cast<std::size_t>(figure.entry->unit)]);
-    figure.entry->unit == Unit::kText ? json.key("value").text(figure.entry->text)
-                                      : json.key("value").number(figure.number);
+    json.key("unit").value(kUnitNames[static_cast<std::size_t>(figure.entry->unit)]);
+    figure.entry->unit == Unit::kText ? json.key("value").value(figure.entry->text)
+                                      : json.key("value").value(figure.number);
   });
 }
 
 void put_node(JsonText& json, const Graph& graph, Index index) {
   const Node& node = graph[index];
-  json.key("name").text(node.name);
-  json.key("size_bytes").number(node.size);
-  json.key("effective_bytes").number(node.effective);
+  json.key("name").value(node.name);
+  json.key("size_bytes").value(node.size);
+  json.key("effective_bytes").value(node.effective);
   if (node.end != index + 1) {
-    json.key("unspecified_bytes").number(node.rest_size);
-    json.key("unspecified_effective_bytes").number(node.rest_effective);
+    json.key("unspecified_bytes").value(node.rest_size);
+    json.key("unspecified_effective_bytes").value(node.rest_effective);
   }
   if (node.target != kRoot) {
-    json.key("owns").text(graph[node.target].name);
-    json.key("importance").number(node.importance);
+    json.key("owns").value(graph[node.target].name);
+    json.key("importance").value(node.importance);
   }
   json.key("entries").object([&] {
     for (const Figure& figure : node.figures) put_figure(json, figure);
@@ -116,12 +116,12 @@ void put_node(JsonText& json, const Graph& graph, Index index) {
 std::string render_tree(const Graph& graph, TreeBounds bounds) { return TreePrinter(graph, bounds).print(); }
 
 void put_graph(JsonText& json, const Graph& graph) {
-  json.key("total_bytes").number(graph[kRoot].size);
+  json.key("total_bytes").value(graph[kRoot].size);
   json.key("nodes").array([&] {
     for (Index index = 1; index < graph.nodes().size(); ++index) json.object([&] { put_node(json, graph, index); });
   });
   json.key("problems").array([&] {
-    for (const std::string& problem : graph.problems().lines()) json.text(problem);
+    for (const std::string& problem : graph.problems().lines()) json.value(problem);
   });
 }
 
@@ -132,11 +132,11 @@ std::string render_text(const Reading& reading) {
 }
 
 void put_reading(JsonText& json, const Reading& reading) {
-  json.key("format").text("tally-graph");
-  json.key("version").number(1);
-  json.key("detail").text(tally_detail_name(reading.detail));
-  json.key("uptime_ns").number(reading.stats.uptime_ns);
-  json.key("at_teardown").boolean(reading.is_at_teardown);
+  json.key("format").value("tally-graph");
+  json.key("version").value(1);
+  json.key("detail").value(tally_detail_name(reading.detail));
+  json.key("uptime_ns").value(reading.stats.uptime_ns);
+  json.key("at_teardown").value(reading.is_at_teardown);
   put_graph(json, reading.graph);
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "stats/graph/graph.h"
-#include "stats/json_text.h"
+#include "stats/json_writer.h"
 
 namespace tally::graph {
 

@@ -1,4 +1,6 @@
-#include "stats/json_text.h"
+#include "stats/json_writer.h"
+
+#include <algorithm>
 
 #include "base/escape.h"
 
@@ -15,14 +17,19 @@ void append_utf16_escape(std::string& out, char32_t unit) {
 void append_json_string(std::string& out, std::string_view text) {
   constexpr std::u32string_view kWithShortEscapes = U"\"\\\b\f\n\r\t";
   constexpr std::string_view kShortEscapes = "\"\\bfnrt";
+  const auto stands_for_itself = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
   out += '"';
-  while (!text.empty()) {
+  for (;;) {
+    const std::string_view plain(text.begin(), std::ranges::find_if_not(text, stands_for_itself));
+    out += plain;
+    text.remove_prefix(plain.size());
+    if (text.empty()) break;
     const Character first = first_character(text);
     text.remove_prefix(first.bytes);
     if (const std::size_t at = kWithShortEscapes.find(first.code); at != std::u32string_view::npos) {
       out += {'\\', kShortEscapes[at]};
-    } else if (first.code >= ' ' && first.code <= '~') {
-      out += static_cast<char>(first.code);
     } else if (first.code < 0x10000) {
       append_utf16_escape(out, first.code);
     } else {
