@@ -2,13 +2,15 @@
  * runtime/base/waiting.h. Threads attach, allocate, leave, enter, collect and detach for ever, in any order.
  *
  * It shows that no mutator touches the heap during a collection, and that no thread waits for ever. While a stop is
- * under way a mutator stays in its inline paths until they tell it otherwise, so a missed request is a deadlock.
+ * under way a mutator stays in a long hole until its limit is lowered, so a missed request is a deadlock. It uses a
+ * short one up.
  *
- * spin interleaves the steps, which is right for these operations: all are sequentially consistent.
+ * spin interleaves the steps, which is right for sequentially consistent operations. The limit of a short hole is the
+ * one relaxed store, so here a mutator with such a hole is never told of a stop until it refills.
  * scripts/check-models builds it once as it is, and once with each of these faults, which must give that error:
  *
  * FAULT NO_SECOND_LOOK     invalid end state   A refill does not look at the flag after raising its limit.
- * FAULT RELAXED_LIMIT      invalid end state   Its look overtakes that store, as a weaker order would allow.
+ * FAULT RELAXED_LIMIT      invalid end state   Its look overtakes that store for a long hole too.
  * FAULT LIMIT_BEFORE_FLAG  invalid end state   A request lowers the limit before it sets the flag.
  * FAULT BLIND_ATTACH       invalid end state   A new mutator does not ask whether a stop began before it was listed.
  * FAULT SILENT_LEAVE       invalid end state   The last mutator to leave does not wake the collector.
@@ -24,7 +26,7 @@
 byte running, parked;
 bit stopping, stops;
 
-/* A mutator's record. `limit` is whether its buffer has room. */
+/* A mutator's record. `limit` is set while it has a long hole. With a short one or none, it may refill at any time. */
 bit listed[THREADS], flag[THREADS], limit[THREADS];
 bit lists_lock;
 
@@ -136,13 +138,7 @@ inline attach() {
   lists_lock = 0
 }
 
-/* The poll that begins the slow path, and `lend_buffer`, which ends it. */
-inline refill() {
-  if
-  :: flag[ME] -> wait_out_stop(0)
-  :: else
-  fi;
-  assert(!collecting);
+inline lend_long_hole() {
 #if defined(NO_SECOND_LOOK)
   limit[ME] = 1
 #elif defined(RELAXED_LIMIT)
@@ -157,6 +153,19 @@ inline refill() {
   :: else
   fi
 #endif
+}
+
+/* The poll that begins the slow path, and `lend_buffer`, which ends it. */
+inline refill() {
+  if
+  :: flag[ME] -> wait_out_stop(0)
+  :: else
+  fi;
+  assert(!collecting);
+  if
+  :: limit[ME] = 0
+  :: true -> lend_long_hole()
+  fi
 }
 
 /* For a thread that is alone. A collection retires the buffers, and a look at the heap leaves them open. */
@@ -201,7 +210,7 @@ active [THREADS] proctype thread() {
       :: leave(); enter()
       :: break
       fi
-    :: !limit[ME] -> refill()
+    :: atomic { !limit[ME] -> assert(!collecting) }; refill()
     od;
     atomic { !lists_lock -> listed[ME] = 0 };
     leave()

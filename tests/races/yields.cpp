@@ -42,8 +42,8 @@ void maybe_yield(RacePoint where) {
 
 }  // namespace
 
-#ifdef __SANITIZE_THREAD__
 Yields::Yields() : seed(seed_of_this_test()) {
+#ifdef __SANITIZE_THREAD__
   std::mt19937_64 random(seed);
   for (std::size_t index = 0; index < points.size(); ++index) {
     const bool is_frequent = RacePoint(index) == RacePoint::kFork || RacePoint(index) == RacePoint::kSequence;
@@ -52,17 +52,16 @@ Yields::Yields() : seed(seed_of_this_test()) {
   }
   next_thread_seed = random();
   race_hook = maybe_yield;
+#endif
 }
 
 Yields::~Yields() {
+#ifdef __SANITIZE_THREAD__
   race_hook = nullptr;
   for (std::size_t index = 0; index < points.size(); ++index) {
     EXPECT_GT(points[index].yields, 0) << "no thread yielded at race point " << index;
   }
-}
-#else
-Yields::Yields() : seed(seed_of_this_test()) {}
-Yields::~Yields() = default;
 #endif
+}
 
 }  // namespace tally::test
