@@ -4,11 +4,12 @@ find_package(mimalloc REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_path(TALLY_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+find_path(TALLY_ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 
 # What it takes to compile against the internal headers. It is all header-only, so users link nothing extra.
 add_library(tally_internals INTERFACE)
 target_include_directories(tally_internals INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
-target_include_directories(tally_internals SYSTEM INTERFACE "${TALLY_PROTOZERO_INCLUDE_DIR}")
+target_include_directories(tally_internals SYSTEM INTERFACE "${TALLY_PROTOZERO_INCLUDE_DIR}" "${TALLY_ZSTD_INCLUDE_DIR}")
 target_link_libraries(tally_internals INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json tsl::robin_map)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(tally_internals INTERFACE -mpopcnt)
