@@ -92,14 +92,14 @@ TEST(HeapGraph, AgreesWithItsCountersWhileMutatorsRun) {
       is_done = true;
       return tally_enter(self);
     }
-    const Pool pool(heap.get(), TALLY_SPACE_INTERNAL);
+    tally_pool* pool = tally_pool_open(tally_heap_of(self), TALLY_SPACE_INTERNAL);
     while (!is_done) {
       Rooted<Node> list(self);
-      void* block = pool.try_allocate(4096);
+      void* block = tally_pool_alloc(pool, 4096, 0);
       table_bytes = 4096;
       grow_list(self, list, 100);
       table_bytes = 0;
-      pool.release(block, 4096);
+      tally_pool_free(pool, block, 4096);
     }
   });
 }

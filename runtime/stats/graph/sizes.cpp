@@ -50,7 +50,7 @@ class Sizer {
       Node& node = nodes_[index];
       node.holder = node.target != kRoot ? index : nodes_[node.parent].holder;
     }
-    for (auto index = order_.supplied.rbegin(); index != order_.supplied.rend(); ++index) set_size(*index);
+    std::for_each(order_.supplied.rbegin(), order_.supplied.rend(), [&](Index index) { set_size(index); });
     for (const Index index : order_.settled) settle(index);
     for (auto index = static_cast<Index>(nodes_.size()); index-- > 0;) {
       Node& node = nodes_[index];
