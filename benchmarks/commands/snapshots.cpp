@@ -146,7 +146,7 @@ void add_timing_rows(std::vector<Row>& rows, const std::string& what, const Timi
 int measure_snapshots(double scale, unsigned runs, TableStyle style) {
   std::vector<Row> rows;
   add_timing_rows(rows, "a snapshot",
-                  run([](tally_heap* heap) { tally_stats_read(heap); }, scaled(kAllocationsPerTurn, scale), runs));
+                  run([](tally_heap* heap) { tally_stats_read(heap); }, scaled(kAllocationsPerSlice, scale), runs));
   print_table(rows, 1, style);
   return 0;
 }
@@ -155,7 +155,7 @@ int measure_dumps(double scale, unsigned runs, TableStyle style) {
   std::string path = std::filesystem::temp_directory_path() / "tally-bench-XXXXXX";
   if (close(mkstemp(path.data())) != 0) fail("cannot create " + path);
   setenv("TALLY_OPTIONS", fmt::format("'--mem-dump={}' --mem-dump-interval=24h", path).c_str(), 1);
-  const std::size_t count = scaled(kAllocationsPerTurn, scale);
+  const std::size_t count = scaled(kAllocationsPerSlice, scale);
   std::vector<Row> rows;
   add_timing_rows(rows, "a background dump", run(dump_graph<TALLY_DETAIL_BACKGROUND>, count, runs, runs / 2));
   add_timing_rows(rows, "a detailed dump", run(dump_graph<TALLY_DETAIL_DETAILED>, count, runs, runs / 2));
