@@ -56,6 +56,8 @@ class TallyReader {
 
   [[gnu::noinline]] void handle_rare(Event event) {
     if (run_.is_aggregate && event != Event::kTotals) totals_.end_interval();
+    // Among single blocks, these would count some twice, and stand for none.
+    if (!run_.is_aggregate && (event == Event::kTotals || event == Event::kRemains)) return;
     switch (event) {
       case Event::kMove:
         return blocks_.move();
