@@ -9,7 +9,7 @@ else()
 endif()
 
 # More takes longer to compile than it saves.
-if(TALLY_SANITIZE MATCHES address)
+if(TALLY_SANITIZE MATCHES address OR TALLY_COVERAGE)
   set(TALLY_TEST_OPTIMISATION -O0)
 else()
   set(TALLY_TEST_OPTIMISATION -O1)

@@ -180,7 +180,7 @@ TEST(FaultSweep, CollectInPlace) {
 
 void collect_with_helpers() {
   Vm vm({"--gc-threads=3"});
-  for (int i = 0; i < 10'000; ++i) vm.keep_node();
+  for (int i = 0; i < 10'000; ++i) vm.keep_node(sizeof(Node) + i % 2 * 8);  // A row of like ones is too quick to share.
   begin_refusals();
   tally_collect(vm.self, TALLY_COLLECT_FULL);
   vm.audit();

@@ -51,6 +51,13 @@ constinit std::atomic<std::size_t> stranded_count = 0;
 // A forked child is not the caller. This comes before Tally's own handlers.
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { side = Side::kOtherThreads; });
 
+// Those below it are ASan's, which does not survive a refusal.
+const pthread_key_t kKeyAtStartUp = [] {
+  pthread_key_t key{};
+  pthread_key_create(&key, nullptr);
+  return key;
+}();
+
 // To see which call a failure began with, stop here in a debugger.
 [[gnu::noinline]] void note_first_refusal(Call call) { refusals().first = call; }
 
@@ -169,13 +176,20 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
   return __interceptor_pthread_create(thread, attributes, run, data);
 }
 
+// ASan asks this as each thread starts, and does not survive a failure of the `malloc` in it.
+int pthread_getattr_np(pthread_t thread, pthread_attr_t* attributes) noexcept {
+  if (side == Side::kCaller) return REAL(pthread_getattr_np)(thread, attributes);
+  const Truce truce;
+  return REAL(pthread_getattr_np)(thread, attributes);
+}
+
 int pthread_key_create(pthread_key_t* key, void (*destroy)(void*)) noexcept {
   return refuses(Call::kHandler, EAGAIN) ? EAGAIN : REAL(pthread_key_create)(key, destroy);
 }
 
 int pthread_setspecific(pthread_key_t key, const void* value) noexcept {
-  // Only a key's first value may need memory, and ASan's threads must have theirs.
-  const bool may_fail = side == Side::kCaller && value != nullptr && pthread_getspecific(key) == nullptr;
+  // Only a key's first value may need memory.
+  const bool may_fail = key > kKeyAtStartUp && value != nullptr && pthread_getspecific(key) == nullptr;
   return may_fail && refuses(Call::kHandler, ENOMEM) ? ENOMEM : REAL(pthread_setspecific)(key, value);
 }
 
@@ -226,6 +240,9 @@ ssize_t write(int file, const void* bytes, std::size_t count) {
 
 // Its `operator delete` gets blocks from the `operator new` below.
 const char* __asan_default_options() { return "alloc_dealloc_mismatch=0:quarantine_size_mb=16"; }
+
+// It leaves out the loader's blocks by itself only if the loader calls its `malloc` directly.
+const char* __lsan_default_suppressions() { return "leak:ld-linux"; }
 
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -135,5 +135,14 @@ TEST(FaultSweep, FirstUseInAProcess) {
   sweep_first_use(use_for_the_first_time, {Call::kMalloc, Call::kMap, Call::kHandler, Call::kFile});
 }
 
+void read_help_for_the_first_time() {
+  begin_refusals();
+  const bool has_help = succeeded(*tally_options_help() != '\0');
+  end_refusals();
+  check(has_help || *tally_options_help() != '\0', "a failure is not remembered");
+}
+
+TEST(FaultSweep, Help) { sweep_first_use(read_help_for_the_first_time, {Call::kMalloc}); }
+
 }  // namespace
 }  // namespace tally::test

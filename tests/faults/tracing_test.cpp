@@ -83,6 +83,22 @@ TEST(FaultSweep, TraceSampledTotals) {
       {Call::kMalloc, Call::kWrite});
 }
 
+void trace_from_creation_to_destruction() {
+  const std::string path = scratch_path("trace");
+  const Options options = make_options({"--mem-trace=" + path, "--mem-trace-sample=0", "--mem-trace-stacks=none"});
+  Vm vm;
+  begin_refusals();
+  if (!vm.try_start(*options)) return;
+  vm.keep_node();
+  vm.destroy();
+  end_refusals();
+  const Recording all = Recording::of_file(path);
+  check(all.is_complete ? all.lives.size() == vm.length || all.loss.events() != 0 : has_warned("tracing has stopped"),
+        "the trace has the object, or says that it may not");
+}
+
+TEST(FaultSweep, TraceByFlag) { sweep(trace_from_creation_to_destruction, {Call::kMalloc, Call::kThread}); }
+
 // The writer hears of a change only if it succeeds, so a failed one must leave the two sides agreeing.
 void rename_code() {
   trace::CodeNames names;

@@ -74,6 +74,30 @@ TEST_P(FarChunks, LoseNoOldToYoungReference) {
   tally_heap_destroy(heap);
 }
 
+// The mutator's copy of the table says that a chunk is all old, and is outgrown before that changes.
+TEST_P(FarChunks, DoNotLeaveAMutatorWithOldNews) {
+  SpreadingOs os;
+  tally_options options;
+  options.gc.nursery = GetParam();
+  tally_heap* heap = nullptr;
+  ASSERT_EQ(create_heap(options, os, &heap), TALLY_OK);
+  const tally_type_info info{.name = "link", .refs = TALLY_REF(Link, next)};
+  const tally_type type = tally_type_register(heap, &info);
+  tally_mutator* self = tally_attach(heap);
+  const tally_handle* holder = tally_handle_new(self, tally_alloc(self, type, sizeof(Link)));
+  for (int round = 0; round < 3; ++round) {
+    tally_collect(self, TALLY_COLLECT_FULL);
+    if (round == 2) tally_alloc(self, type, 20 * kKiB);  // In a far chunk.
+    const void* young = tally_alloc(self, type, sizeof(Link));
+    auto* old = static_cast<Link*>(tally_handle_get(holder));
+    tally_store(self, old, &old->next, young);
+    const std::uint64_t before = tally_space_stats_read(heap, TALLY_SPACE_OBJECT).footprint_objects;
+    tally_collect(self, TALLY_COLLECT_YOUNG);
+    ASSERT_EQ(tally_space_stats_read(heap, TALLY_SPACE_OBJECT).footprint_objects, before) << "round " << round;
+  }
+  tally_heap_destroy(heap);
+}
+
 INSTANTIATE_TEST_SUITE_P(Modes, FarChunks, testing::Values(NurseryMode::kInPlace, NurseryMode::kCopying));
 
 }  // namespace

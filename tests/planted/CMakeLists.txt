@@ -7,5 +7,5 @@ if(TALLY_PLANTING)
   file(STRINGS plants.txt files REGEX "^file ")
   list(TRANSFORM files REPLACE "^file +" "${PROJECT_SOURCE_DIR}/")
   set_property(SOURCE ${files} TARGET_DIRECTORY tally_objects PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-  target_compile_options(tally_objects PRIVATE -O1 -w)
+  target_compile_options(tally_objects PRIVATE -O1 -w -fno-omit-frame-pointer)  # -O1 makes no tail calls.
 endif()

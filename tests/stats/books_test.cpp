@@ -26,6 +26,14 @@ TEST(Books, AMoveAddsToMovedAlone) {
   EXPECT_EQ(books.live_bytes, 0);
 }
 
+TEST(Books, ALoneSurvivorsMoveIsCounted) {
+  const TestHeap heap({"--gc-nursery=copying"});
+  const Rooted<Node> node(heap.self(), new_node(heap.self()));
+  heap.collect(TALLY_COLLECT_YOUNG);
+  EXPECT_EQ(heap.space().moved_objects, 1);
+  EXPECT_EQ(heap.space().moved_bytes, sizeof(Node));
+}
+
 TEST(Books, ASumsPeakIsNotTheSumOfPeaks) {
   const TestHeap heap({"--gc-trigger=never"});
   make_garbage(heap.self(), 10'000);
