@@ -1,13 +1,11 @@
 # The C++ files of each folder are compiled, and linted, as one translation unit. Most of the time goes to the standard
 # headers otherwise. So names in unnamed namespaces must differ within a folder.
 
-option(TALLY_UNITY "Compile each folder as one translation unit" ON)
-
 # Applies that to every target that FOLDER and those below it have defined.
 function(tally_unify folder)
   get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ${TALLY_UNITY} UNITY_BUILD_MODE GROUP
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
       UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
     get_property(sources TARGET ${target} PROPERTY SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")
