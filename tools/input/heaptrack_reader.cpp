@@ -240,6 +240,7 @@ class HeaptrackReader {
       command_line.append("\n").append(line, std::to_address(fields.text().end()));
       ++line_;
     }
+    while (command_line.ends_with('\n')) command_line.pop_back();  // Blank lines between the records.
   }
 
   void set_time(Nanoseconds time) {
