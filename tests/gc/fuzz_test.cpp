@@ -31,12 +31,10 @@ constexpr Workload kCrowded{.steps = 2400, .chain_growth = 600, .max_objects = 1
 constexpr Workload kLarge{.steps = 2000, .chain_growth = 20'000, .max_objects = 60'000};
 
 bool is_left_out(const Scenario& scenario, std::string_view nursery) {
-  if (nursery == "none" && scenario.name != "Verified" && scenario.name != "TwoTracers") return true;
 #ifdef __SANITIZE_THREAD__  // It is slow, and has nothing to find in one thread.
-  return nursery == "auto" || (scenario.mutators == 1 && scenario.name != "TwoTracers");
-#else
-  return false;
+  if (nursery == "auto" || nursery == "none" || (scenario.mutators == 1 && scenario.name != "TwoTracers")) return true;
 #endif
+  return nursery == "none" && scenario.name != "Verified" && scenario.name != "TwoTracers";
 }
 
 std::vector<Scenario> scenarios() {
