@@ -35,6 +35,7 @@ class BlobHeap {
 
   // Checks that the blob is zeroed, then dirties it.
   bool add(std::size_t size, bool non_movable = false) {
+    if (!usable()) return false;
     void* blob = non_movable ? tally_alloc_non_movable(self_, blob_, size) : tally_alloc(self_, blob_, size);
     if (blob == nullptr) return false;
     static const std::vector<char> zeros(8 * kMiB);
