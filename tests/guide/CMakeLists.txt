@@ -1,4 +1,4 @@
-# A test for each C or C++ block of the docs that has a file name after its language.
+# A test for each embedding example, and for each C or C++ block of the docs that has a file name after its language.
 if(TALLY_SANITIZE)
   set(sanitize -fsanitize=${TALLY_SANITIZE})
 endif()
@@ -6,6 +6,13 @@ endif()
 add_library(read_environment OBJECT read_environment.c)
 target_link_libraries(read_environment PRIVATE tally_static)
 tally_warnings(read_environment)
+
+function(add_sample_test file sample)
+  tally_add_command_test(guide.${sample} "${CMAKE_CURRENT_SOURCE_DIR}/sample_test.sh"
+    "${file}" ${sample} "${PROJECT_SOURCE_DIR}/include"
+    "${CMAKE_CXX_COMPILER}" $<TARGET_OBJECTS:read_environment> -Wl,--wrap=tally_impl_heap_create
+    $<TARGET_FILE:tally_static> ${sanitize})
+endfunction()
 
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
@@ -15,9 +22,19 @@ foreach(page IN LISTS pages)
     if(NOT fence MATCHES " ([a-z_]+\\.(c|cpp))$")
       message(FATAL_ERROR "${page}: a sample's name is in lower case, and ends in .c or .cpp: ${fence}")
     endif()
-    tally_add_command_test(guide.${CMAKE_MATCH_1} "${CMAKE_CURRENT_SOURCE_DIR}/sample_test.sh"
-      "${page}" ${CMAKE_MATCH_1} "${PROJECT_SOURCE_DIR}/include"
-      "${CMAKE_CXX_COMPILER}" $<TARGET_OBJECTS:read_environment> -Wl,--wrap=tally_impl_heap_create
-      $<TARGET_FILE:tally_static> ${sanitize})
+    add_sample_test("${page}" ${CMAKE_MATCH_1})
   endforeach()
 endforeach()
+
+file(GLOB examples CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/embedding/*")
+foreach(example IN LISTS examples)
+  cmake_path(GET example FILENAME name)
+  add_sample_test("${example}" ${name})
+endforeach()
+
+# Never built here. It gives clang-tidy the examples' flags. Each has a `main`, so they cannot share a unit.
+add_library(embedding_examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_link_libraries(embedding_examples PRIVATE tally_static)
+set_source_files_properties(${examples} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+tally_add_command_test(guide.links "${CMAKE_CURRENT_SOURCE_DIR}/links_test.sh" "${PROJECT_SOURCE_DIR}")

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Usage: sample_test.sh PAGE SAMPLE INCLUDE_FOLDER LINK_COMMAND...
-# Compiles one sample of the page with both compilers. It must print the block that follows it, also under stress.
+# Usage: sample_test.sh FILE SAMPLE INCLUDE_FOLDER LINK_COMMAND...
+# Compiles a sample with both compilers. A page's must print the block that follows it, and an example what its last
+# comment says, also under stress.
 set -euo pipefail
-page=$1 sample=$2 include=$3
+file=$1 sample=$2 include=$3
 link=("${@:4}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -11,10 +12,15 @@ trap 'rm -rf "$work"' EXIT
 block() {
   awk -v sample="$sample" -v wanted="$1" '
     /^```/ { if (fences || $2 == sample) fences++; next }
-    fences == 2 * wanted - 1' "$page"
+    fences == 2 * wanted - 1' "$file"
 }
-block 1 >"$work/$sample"
-block 2 >"$work/expected"
+if [[ $file == *.md ]]; then
+  block 1 >"$work/$sample"
+  block 2 >"$work/expected"
+else
+  cp "$file" "$work/$sample"
+  sed '1,/^\/\* Prints:$/d; $d' "$file" >"$work/expected"
+fi
 test -s "$work/expected"
 
 if [[ $sample == *.c ]]; then

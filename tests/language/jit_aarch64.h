@@ -1,4 +1,4 @@
-// The sequences of docs/jit.md for AArch64. jit_test.cpp says what the two functions do.
+// The sequences of docs/language.md for AArch64. jit_test.cpp says what the two functions do.
 #pragma once
 
 #include <atomic>

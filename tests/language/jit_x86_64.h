@@ -1,4 +1,4 @@
-// The sequences of docs/jit.md for x86-64. jit_test.cpp says what the two functions do.
+// The sequences of docs/language.md for x86-64. jit_test.cpp says what the two functions do.
 #pragma once
 
 #include <atomic>
