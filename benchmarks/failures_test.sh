@@ -15,6 +15,9 @@ expect() {
 }
 
 TALLY_OPTIONS=--mem-limit=2M expect 1 'lru on tally failed' compare -w lru -r tally,glibc --scale 0.05 --runs 1
+for command in boehm survey growth pauses; do
+  TALLY_OPTIONS=--mem-limit=2M expect 1 'lru on tally failed' $command -w lru --scale 0.01 --runs 1
+done
 TALLY_OPTIONS=--gc-nonsense expect 1 'gc-nonsense' run lru tally
 expect 2 'no-such-workload' compare -w no-such-workload
 expect 2 'no-such-rival' run lru no-such-rival

@@ -33,8 +33,9 @@
             (for i size (add! table (vector-ref keys i) i))
             (for pass 2 (for i size (unless (find table (vector-ref scattered i) #f) (error "lost a key"))))
             (for i size (delete! table (vector-ref scattered i)))))
-        (write (list name (quotient (* (- (current-jiffy) start) (quotient 1000000000 (jiffies-per-second)))
-                                    (* 4 size rounds))))
+        (write (list (string->symbol name)
+                     (quotient (* (- (current-jiffy) start) (quotient 1000000000 (jiffies-per-second)))
+                               (* 4 size rounds))))
         (newline)))))
 
 (by-identity values "integers")

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "commands/commands.h"
@@ -15,7 +13,7 @@ int audit(double scale) {
     double measured = static_cast<double>(workload.measured_live_bytes(scale)) / kMegabyte;
     bool agrees = std::abs(declared - measured) <= kTolerance * measured;
     if (!agrees) status = 1;
-    rows.push_back({name, fmt::format("{:.2f}", declared), fmt::format("{:.2f}", measured), agrees ? "ok" : "wrong"});
+    rows.push_back({name, number(declared, 2), number(measured, 2), agrees ? "ok" : "wrong"});
   }
   print_table(rows, 1, TableStyle::kText);
   return status;

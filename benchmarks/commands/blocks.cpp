@@ -1,19 +1,18 @@
 // A counted allocation and free in the `manual` space, against mimalloc's own. The two take turns of a few
 // milliseconds on the same threads, and each turn is compared with its neighbour.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <barrier>
-#include <chrono>
 #include <tally/tally.hpp>
 #include <thread>
 
 #include "commands/commands.h"
 #include "harness/measure.h"
+#include "harness/turns.h"
 #include "rivals/manual.h"
+#include "workloads/toolkit.h"
 
 namespace tally::bench {
 namespace {
@@ -109,77 +108,67 @@ void hand_over(auto allocator, Channel& channel, bool produces, Sizes sizes, std
   }
 }
 
-struct Times {
-  std::vector<double> bare, counted;  // Nanoseconds per pair, until the last thread is done.
-};
+void run_pattern(auto allocator, const Pattern& pattern, Blocks& blocks, Sizes sizes, std::size_t laps) {
+  if (pattern.order == Order::kRing) {
+    fill(allocator, blocks, sizes);
+    replace(allocator, blocks, sizes, laps - 1);
+    drain(allocator, blocks);
+    return;
+  }
+  for (std::size_t lap = 0; lap < laps; lap++) {
+    fill(allocator, blocks, sizes);
+    drain(allocator, blocks);
+  }
+}
 
-Times measure(const Pattern& pattern, unsigned threads, Counted counted, std::size_t pairs, unsigned runs) {
-  const std::size_t laps = std::max<std::size_t>(2, pairs / pattern.blocks);
+// Nanoseconds for each pair, until the last thread is done: mimalloc's, then Tally's.
+std::vector<Samples> time_pattern(const Pattern& pattern, unsigned threads, Counted counted, const Plan& plan) {
+  const std::size_t laps = std::max<std::size_t>(2, scaled(kPairsPerTurn, plan.scale) / pattern.blocks);
+  const Sizes sizes{pattern.least_size, pattern.most_size - pattern.least_size + 1};
   Channel channel;
   if (pattern.order == Order::kHandOver) channel.batches.fill(Blocks(pattern.blocks));
   std::barrier<> together(threads);
   std::atomic<unsigned> arrivals = 0;
-  Times times;
+  std::vector<Samples> times;
   time_threads(threads, [&] {
     const bool leads = arrivals++ == 0;
     Blocks blocks(pattern.blocks);
-    const auto turn = [&](auto allocator, std::vector<double>& nanoseconds) {
-      Sizes sizes{pattern.least_size, pattern.most_size - pattern.least_size + 1};
+    const auto turn = [&](auto allocator) {
       together.arrive_and_wait();
-      const auto begin = std::chrono::steady_clock::now();
-      if (pattern.order == Order::kHandOver) hand_over(allocator, channel, leads, sizes, laps);
-      for (std::size_t lap = 0; pattern.order == Order::kBatch && lap < laps; lap++) {
-        fill(allocator, blocks, sizes);
-        drain(allocator, blocks);
-      }
-      if (pattern.order == Order::kRing) {
-        fill(allocator, blocks, sizes);
-        replace(allocator, blocks, sizes, laps - 1);
-        drain(allocator, blocks);
-      }
-      together.arrive_and_wait();
-      const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - begin;
-      if (leads) nanoseconds.push_back(elapsed.count() / static_cast<double>(laps * pattern.blocks));
+      const double nanoseconds = nanoseconds_of([&] {
+        pattern.order == Order::kHandOver ? hand_over(allocator, channel, leads, sizes, laps)
+                                          : run_pattern(allocator, pattern, blocks, sizes, laps);
+        together.arrive_and_wait();
+      });
+      return nanoseconds / static_cast<double>(laps * pattern.blocks);
     };
-    for (unsigned run = 0; run < runs; run++) {
-      if (run % 2 == 0) turn(Bare{}, times.bare);
-      turn(counted, times.counted);
-      if (run % 2 != 0) turn(Bare{}, times.bare);
-    }
+    auto own = take_turns(2, plan.runs, [&](std::size_t index) { return index == 0 ? turn(Bare{}) : turn(counted); });
+    if (leads) times = std::move(own);
     return 0;
   });
   return times;
 }
 
-Row block_figures(const Pattern& pattern, unsigned threads, const Times& times) {
-  std::vector<double> ratios;
-  for (std::size_t run = 0; run < times.bare.size(); run++) ratios.push_back(times.counted[run] / times.bare[run]);
-  return {pattern.name,
-          std::to_string(threads),
-          fmt::format("{:.1f}", median(times.bare)),
-          fmt::format("{:.1f}", median(times.counted)),
-          fmt::format("{:.2f}x", median(ratios)),
-          fmt::format("{:.2f}x", std::ranges::min(times.counted) / std::ranges::min(times.bare))};
-}
-
 }  // namespace
 
-int measure_blocks(double scale, unsigned runs, TableStyle style) {
+int measure_blocks(const Plan& plan) {
   const Mimalloc loaded({});
   const api::Heap heap;
   const api::Pool pool(heap.get(), TALLY_SPACE_MANUAL);
   if (!pool) fail(tally_last_error());
 
-  std::vector<Row> rows = {{"pattern", "threads", "mimalloc ns", "Tally ns", "median ratio", "ratio of minima"}};
+  std::vector<Row> rows = {{"pattern", "threads", "Tally ns", "mimalloc ns", "speed", "by minima"}};
   for (const Pattern& pattern : kPatterns) {
     for (unsigned threads = pattern.order == Order::kHandOver ? 2 : 1; threads <= 2; threads++) {
-      const auto pairs = static_cast<std::size_t>(kPairsPerTurn * scale);
-      rows.push_back(block_figures(pattern, threads, measure(pattern, threads, {pool.get()}, pairs, runs)));
+      const auto times = time_pattern(pattern, threads, {pool.get()}, plan);
+      const Samples &bare = times[0], &counted = times[1];
+      rows.push_back({pattern.name, std::to_string(threads), number(median(counted), 1), number(median(bare), 1),
+                      multiple(median(paired_ratios(bare, counted))), multiple(minimum(bare) / minimum(counted))});
     }
   }
   const tally_space_stats books = heap.stats(TALLY_SPACE_MANUAL);
   if (books.allocated_objects == 0 || books.footprint_bytes != 0) fail("the books do not balance");
-  print_table(rows, 1, style);
+  print_table(rows, 1, plan.style);
   return 0;
 }
 

@@ -1,15 +1,13 @@
 // Each path takes turns with the others, and is compared with the standard buffer of the same round. That one gets its
 // best case: memory that it need not ask for, and calls that the compiler can inline.
 
-#include <fmt/core.h>
-
 #include <array>
-#include <chrono>
 #include <functional>
 #include <memory_resource>
 #include <tally/bump.hpp>
 
 #include "commands/commands.h"
+#include "harness/turns.h"
 #include "workloads/toolkit.h"
 
 namespace tally::bench {
@@ -56,12 +54,11 @@ struct Path {
   const char* name;
   std::size_t baseline;
   std::function<void()> run_batch;
-  std::vector<double> nanoseconds = {};
 };
 
 }  // namespace
 
-int measure_bump(double scale, unsigned runs, TableStyle style) {
+int measure_bump(const Plan& plan) {
   Heap heap;
   Arena arena(heap);
   FrameStack stack(heap, kBlocksPerBatch);
@@ -89,29 +86,24 @@ int measure_bump(double scale, unsigned runs, TableStyle style) {
       Path{"monotonic_buffer_resource, virtual", 4, batch(through(&buffer), release)},
       Path{"tally::Arena, virtual", 4, batch(through(&arena), reset)}};
 
-  const std::size_t batches = scaled(kBatchesPerTurn, scale);
-  for (unsigned run = 0; run < runs; run++) {
-    for (std::size_t turn = 0; turn < paths.size(); turn++) {
-      Path& path = paths[run % 2 == 0 ? turn : paths.size() - 1 - turn];
-      const auto begin = std::chrono::steady_clock::now();
-      for (std::size_t i = 0; i < batches; i++) path.run_batch();
-      const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - begin;
-      path.nanoseconds.push_back(elapsed.count() / static_cast<double>(batches * kBlocksPerBatch));
-    }
-  }
+  const std::size_t batches = scaled(kBatchesPerTurn, plan.scale);
+  const auto times = take_turns(paths.size(), plan.runs, [&](std::size_t index) {
+    const double nanoseconds = nanoseconds_of([&] {
+      for (std::size_t i = 0; i < batches; i++) paths[index].run_batch();
+    });
+    return nanoseconds / static_cast<double>(batches * kBlocksPerBatch);
+  });
   for (const tally_space space : {TALLY_SPACE_COMPILER, TALLY_SPACE_FRAMES}) {
-    if (heap.stats(space).freed_objects != 2 * batches * kBlocksPerBatch * runs) fail("the books lost some blocks");
+    if (heap.stats(space).freed_objects != 2 * batches * kBlocksPerBatch * plan.runs)
+      fail("the books lost some blocks");
   }
 
-  std::vector<Row> rows = {{"path", "median ns", "min ns", "ratio"}};
-  for (const Path& path : paths) {
-    std::vector<double> ratios(runs);
-    for (unsigned run = 0; run < runs; run++)
-      ratios[run] = path.nanoseconds[run] / paths[path.baseline].nanoseconds[run];
-    rows.push_back({path.name, fmt::format("{:.2f}", median(path.nanoseconds)),
-                    fmt::format("{:.2f}", quantile(path.nanoseconds, 0)), fmt::format("{:.2f}", median(ratios))});
+  std::vector<Row> rows = {{"path", "median ns", "min ns", "speed"}};
+  for (std::size_t i = 0; i < paths.size(); i++) {
+    rows.push_back({paths[i].name, number(median(times[i]), 2), number(minimum(times[i]), 2),
+                    multiple(median(paired_ratios(times[paths[i].baseline], times[i])))});
   }
-  print_table(rows, 1, style);
+  print_table(rows, 1, plan.style);
   return 0;
 }
 

@@ -1,62 +1,64 @@
-// The subcommands. Each returns its exit status.
+// The subcommands, which main.cpp describes. Each returns its exit status.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "commands/report.h"
 #include "harness/catalog.h"
+#include "harness/samples.h"
+#include "harness/table.h"
 
 namespace tally::bench {
 
+struct Plan {
+  double scale = 1;
+  unsigned runs = 9;
+  TableStyle style = TableStyle::kText;
+};
+
+// The collector, on the catalog's workloads.
+
 struct Comparison {
   std::vector<std::string> workloads;
-  std::vector<std::string> rivals;  // Ratios are to the first.
   Sizing sizing;
   unsigned runs = 9;
   TableStyle style = TableStyle::kText;
 };
 
-// Runs each workload on each rival in turn, each run in a new process, and prints a table.
-int compare(const Comparison& comparison);
-
-// Tally's speed against Boehm's at several limits and at none. Draws time against the limit, if given a path.
-int survey(Comparison comparison, const std::string& chart_path);
-
-// One run in this process, reported by Google Benchmark.
+int compare(const Comparison& comparison, const std::vector<std::string>& rivals);
+int compare_with_boehm(const Comparison& comparison);
+// A workload is scaled up until it keeps `least_live_megabytes` alive. An empty path draws no chart.
+int survey(const Comparison& comparison, double least_live_megabytes, const std::string& chart_path);
+int measure_growth(const Comparison& comparison);
+int measure_pauses(const Comparison& comparison);
 int run_here(const std::string& workload, const std::string& rival, const Sizing& sizing);
-
-// What Tally's counting costs, and what shared counters would.
-int measure_counting(double scale, unsigned runs, TableStyle style);
-
-// What a snapshot of the counters costs, and what polling costs a mutator.
-int measure_snapshots(double scale, unsigned runs, TableStyle style);
-
-// The same for a dump of the memory graph, written to a file.
-int measure_dumps(double scale, unsigned runs, TableStyle style);
-
-// A counted allocation and free in the `manual` space, against bare mimalloc's.
-int measure_blocks(double scale, unsigned runs, TableStyle style);
-
-// Lua programs under lua5.4 and under tally-lua.
-int compare_lua(double scale, unsigned runs, TableStyle style);
-
-// Arenas and frame stacks against `std::pmr::monotonic_buffer_resource`.
-int measure_bump(double scale, unsigned runs, TableStyle style);
-
-// What a heap costs its host: making one, keeping one idle, and the memory that stays after a spike.
-int measure_guest(double scale, unsigned runs, TableStyle style);
-
-// Weak references, finalizers, pins and stacks: what each costs, and what a million old ones add to a pause.
-int measure_language(double scale, unsigned runs, TableStyle style);
-
-// What allocation tracing costs, beside heaptrack. The parts are "sampling", "native" and "lua".
-int measure_tracing(const std::vector<std::string>& parts, double scale, unsigned runs, TableStyle style);
-
-// One run for its native part, in this process. The blocks are "malloc", "manual" or "object".
-int allocate_deep(const std::string& blocks, double scale);
-
-// Checks each workload's declared peak live size, from which its limit is set, against a run with exact frees.
 int audit(double scale);
+
+// The rest of the library, in this process.
+
+int measure_counting(const Plan& plan);
+int measure_snapshots(const Plan& plan);
+int measure_dumps(const Plan& plan);
+int measure_blocks(const Plan& plan);
+int measure_bump(const Plan& plan);
+int measure_guest(const Plan& plan);
+int measure_language(const Plan& plan);
+
+// Whole programs.
+
+int compare_lua(const Plan& plan);
+int compare_scheme(const Plan& plan);
+int compare_scheme_tables(const Plan& plan);
+int measure_sampling(const Plan& plan);
+int measure_native_tracing(const Plan& plan);
+int measure_lua_tracing(const Plan& plan);
+int compare_with_heaptrack(const Plan& plan);
+int measure_subcommands(const Plan& plan);
+int measure_heap_snapshots(const Plan& plan);
+
+// The blocks are "malloc", "manual" or "object". It prints its figure after the label.
+int allocate_deep(const std::string& blocks, double scale);
+inline constexpr std::string_view kDeepFigureLabel = "ns an allocation: ";
 
 }  // namespace tally::bench

@@ -1,54 +1,63 @@
-#include <fmt/format.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cstdio>
+// Rivals side by side, at one limit.
 
 #include "commands/series.h"
+#include "commands/versus.h"
 
 namespace tally::bench {
 namespace {
 
-Row figures(const Series& series, const Series& baseline) {
-  if (!series.failure.empty()) return {"failed"};
-  auto ratio = [&](auto statistic, std::vector<double> Series::*figure) -> std::string {
-    return baseline.failure.empty() ? fmt::format("{:.2f}x", statistic(series.*figure) / statistic(baseline.*figure))
-                                    : "-";
-  };
-  return {fmt::format("{:.1f}", median(series.milliseconds)),
-          ratio(median, &Series::milliseconds),
-          fmt::format("{:.1f}", std::ranges::min(series.milliseconds)),
-          ratio(std::ranges::min, &Series::milliseconds),
-          fmt::format("{:.1f}", median(series.rss_bytes) / kMegabyte),
-          ratio(median, &Series::rss_bytes),
-          series.longest_pause_ns.empty() ? "-" : fmt::format("{:.1f}", median(series.longest_pause_ns) / 1e6)};
+Row rival_cells(const Series& series, const Series& baseline) {
+  if (!series.good()) return {"failed"};
+  Row row;
+  for (const auto figure : {+[](const Runs& runs) { return median(times_of(runs)); },
+                            +[](const Runs& runs) { return minimum(times_of(runs)); }, megabytes_of}) {
+    row.push_back(number(figure(series.runs), 1));
+    row.push_back(baseline.good() ? multiple(figure(series.runs) / figure(baseline.runs)) : "-");
+  }
+  row.push_back(series.longest_pause_ms.empty() ? "-" : number(median(series.longest_pause_ms), 1));
+  return row;
 }
 
-std::string title(const std::string& workload, const Sizing& sizing) {
-  auto limit = sizing.heap_for(workloads().at(workload)).limit_bytes;
-  return limit ? fmt::format("{} ({:.0f} MB)", workload, static_cast<double>(*limit) / kMegabyte) : workload;
-}
+const char* workload_heading(const Sizing& sizing) { return sizing.default_sizing ? "workload" : "workload (limit)"; }
 
 }  // namespace
 
-int compare(const Comparison& comparison) {
-  std::vector<Row> rows = {{comparison.sizing.default_sizing ? "workload" : "workload (limit)", "rival", "median ms",
-                            "ratio", "min ms", "ratio", "peak RSS MB", "ratio", "longest pause ms"}};
+int compare(const Comparison& comparison, const std::vector<std::string>& rivals) {
+  std::vector<Row> rows = {{workload_heading(comparison.sizing), "rival", "median ms", "ratio", "min ms", "ratio",
+                            "peak RSS MB", "ratio", "longest pause ms"}};
   int status = 0;
   for (const std::string& workload : comparison.workloads) {
-    if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "running {}\n", workload);
-    std::vector<Series> all = run_interleaved(workload, comparison);
+    const std::vector<Series> all = run_series(workload, rivals, comparison.sizing, comparison.runs);
     for (const Series& series : all) {
-      Row row = figures(series, all.front());
-      row.insert(row.begin(), {&series == &all.front() ? title(workload, comparison.sizing) : "", series.rival});
-      rows.push_back(row);
-      if (!series.failure.empty()) {
-        fmt::print(stderr, "tally-bench: {} on {} {}\n", workload, series.rival, series.failure);
-        status = 1;
-      }
+      const std::string title = &series == &all.front() ? workload_title(workload, comparison.sizing) : "";
+      rows.push_back(joined({title, series.rival}, rival_cells(series, all.front())));
+      if (!series.good()) status = 1;
     }
   }
   print_table(rows, 2, comparison.style);
+  return status;
+}
+
+int compare_with_boehm(const Comparison& comparison) {
+  std::vector<Row> rows = {
+      joined(joined({workload_heading(comparison.sizing)}, versus_heading("Boehm")), {"longest pause ms"})};
+  WorkloadRatios speeds;
+  int status = 0;
+  for (const std::string& workload : comparison.workloads) {
+    const std::vector<Series> pair = run_beside_boehm(workload, comparison.sizing, comparison.runs);
+    const Series &ours = pair[0], &theirs = pair[1];
+    Row& row = rows.emplace_back(Row{workload_title(workload, comparison.sizing)});
+    if (!ours.good() || !theirs.good()) {
+      row.emplace_back("failed");
+      status = 1;
+      continue;
+    }
+    speeds.add(workload, speed_over(ours.runs, theirs.runs));
+    row = joined(row, versus_cells(ours.runs, theirs.runs));
+    row.push_back(both(median(ours.longest_pause_ms), median(theirs.longest_pause_ms), 1));
+  }
+  add_mean_rows(rows, comparison, {nullptr, nullptr, &speeds});
+  print_table(rows, 1, comparison.style);
   return status;
 }
 

@@ -1,17 +1,12 @@
 // The difference to be found is smaller than a machine's drift over a second. So the paths take turns of about a
 // millisecond on one heap, and each is compared with the bare path of the same round.
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <barrier>
-#include <chrono>
-#include <cmath>
 #include <mutex>
 
 #include "commands/commands.h"
+#include "commands/timed_churn.h"
 #include "rivals/bare_bump.h"
-#include "workloads/churn.h"
 
 namespace tally::bench {
 namespace {
@@ -34,74 +29,51 @@ constexpr std::array kCountingPaths = {
     CountingPath{"none (bare bump)", churn_on_bare_bump<Counting::kNone>}, CountingPath{"Tally's", churn<TallyMutator>},
     CountingPath{"two shared fetch_add", churn_on_bare_bump<Counting::kSharedAtomics>}};
 
-using Round = std::array<double, kCountingPaths.size()>;  // Nanoseconds per allocation, on one thread.
-
-Round run_round(TallyMutator m, std::size_t count, unsigned number, std::barrier<>& start) {
-  Round round{};
-  for (std::size_t turn = 0; turn < kCountingPaths.size(); turn++) {
-    // Odd rounds run backwards, so that no path always follows the same other.
-    std::size_t path = (number + (number % 2 == 0 ? turn : kCountingPaths.size() - turn)) % kCountingPaths.size();
-    tally_leave(m.self);
-    start.arrive_and_wait();
-    tally_enter(m.self);
-    auto begin = std::chrono::steady_clock::now();
-    if (kCountingPaths[path].churn(m, count) != (count - 1) * (count - 2) / 2) fail("the objects lost their contents");
-    std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - begin;
-    round[path] = elapsed.count() / static_cast<double>(count);
-  }
-  return round;
-}
-
-std::vector<Round> run_rounds(unsigned threads, std::size_t count, unsigned runs) {
+// Nanoseconds for each allocation, by path. A round's figure is the mean over the threads.
+std::vector<Samples> time_counting_paths(unsigned threads, std::size_t count, unsigned runs) {
   TallyRival rival({.limit_bytes = {}, .threads = threads});
   std::barrier<> start(threads);
   std::mutex mutex;
-  std::vector<Round> all;
+  std::vector<Samples> means(kCountingPaths.size(), Samples(runs));
   time_threads(threads, [&] {
-    std::vector<Round> own;
+    std::vector<Samples> own;
     rival.with_mutator([&](TallyMutator m) {
       define<Cell<TallyMutator>>(m);
-      for (unsigned run = 0; run < runs; run++) own.push_back(run_round(m, count, run, start));
+      own = take_turns(kCountingPaths.size(), runs, [&](std::size_t path) {
+        tally_leave(m.self);
+        start.arrive_and_wait();
+        tally_enter(m.self);
+        return time_churn(kCountingPaths[path].churn, m, count);
+      });
     });
-    std::scoped_lock lock(mutex);
-    all.insert(all.end(), own.begin(), own.end());
+    const std::scoped_lock lock(mutex);
+    for (std::size_t path = 0; path < own.size(); path++) {
+      for (unsigned run = 0; run < runs; run++) means[path][run] += own[path][run] / threads;
+    }
     return 0;
   });
 
-  std::uint64_t objects = all.size() * kCountingPaths.size() * count;
-  tally_space_stats books = tally_space_stats_read(rival.heap(), TALLY_SPACE_OBJECT);
+  const std::uint64_t objects = std::uint64_t{threads} * runs * kCountingPaths.size() * count;
+  const tally_space_stats books = tally_space_stats_read(rival.heap(), TALLY_SPACE_OBJECT);
   if (books.allocated_objects != objects || books.allocated_bytes != objects * sizeof(Cell<TallyMutator>)) {
     fail("the books do not show what was allocated");
   }
-  return all;
+  return means;
 }
 
 }  // namespace
 
-int measure_counting(double scale, unsigned runs, TableStyle style) {
+int measure_counting(const Plan& plan) {
   std::vector<Row> rows = {{"threads", "counters", "median ns", "min ns", "cost", "95% interval"}};
-  for (unsigned threads : {1, 2}) {
-    std::vector<Round> rounds = run_rounds(threads, scaled(kAllocationsPerTurn, scale), runs);
-    // The number of rounds that fall under the true median is binomial, with a deviation of sqrt(runs) / 2.
-    double reach = std::min(0.5, 1.96 / (2 * std::sqrt(runs)));
-    for (std::size_t path = 0; path < kCountingPaths.size(); path++) {
-      std::vector<double> nanoseconds;
-      std::vector<double> percent;
-      for (const Round& round : rounds) {
-        nanoseconds.push_back(round[path]);
-        percent.push_back(100 * (round[path] / round[0] - 1));
-      }
-      Row row = {std::to_string(threads), kCountingPaths[path].name, fmt::format("{:.3f}", median(nanoseconds)),
-                 fmt::format("{:.3f}", quantile(nanoseconds, 0))};
-      if (path != 0) {
-        row.push_back(fmt::format("{:+.1f}%", median(percent)));
-        row.push_back(
-            fmt::format("{:+.1f}% to {:+.1f}%", quantile(percent, 0.5 - reach), quantile(percent, 0.5 + reach)));
-      }
-      rows.push_back(row);
+  for (const unsigned threads : {1, 2}) {
+    const auto times = time_counting_paths(threads, scaled(kAllocationsPerTurn, plan.scale), plan.runs);
+    for (std::size_t path = 0; path < times.size(); path++) {
+      const Row row = {std::to_string(threads), kCountingPaths[path].name, number(median(times[path]), 3),
+                       number(minimum(times[path]), 3)};
+      rows.push_back(path == 0 ? row : joined(row, slowdown_cells(times[path], times[0])));
     }
   }
-  print_table(rows, 2, style);
+  print_table(rows, 2, plan.style);
   return 0;
 }
 

@@ -1,28 +1,23 @@
 // What a heap costs its host: the time to make one, the memory of an idle one, and what stays after a spike.
 
-#include <fmt/core.h>
 #include <gc/gc.h>
 #include <sys/wait.h>
 #include <tally/tally.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
-#include <cstdio>
-#include <fstream>
 #include <functional>
 #include <random>
-#include <sstream>
 #include <thread>
 #include <utility>
 
 #include "commands/commands.h"
+#include "harness/process.h"
+#include "harness/turns.h"
 #include "workloads/toolkit.h"
 
 namespace tally::bench {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr double kKibibyte = 1024;
 constexpr double kMebibyte = 1024 * 1024;
@@ -39,15 +34,7 @@ struct ListNode {
 };
 constexpr tally_type kLink = 1;
 
-double status_bytes(std::istream&& status, std::string_view field) {
-  double kibibytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == field && status >> kibibytes) return kibibytes * kKibibyte;
-  }
-  fail("the kernel did not tell the resident set");
-}
-
-double resident_bytes() { return status_bytes(std::ifstream("/proc/self/status"), "VmRSS:"); }
+double resident_bytes() { return own_status_bytes("VmRSS:"); }
 
 // Each figure comes from a process of its own, so that none inherits another's memory.
 double in_child(const std::function<double()>& measure) {
@@ -94,9 +81,10 @@ tally_mutator* use_new_heap() {
 }
 
 double microseconds_per_life(int lives) {
-  const Clock::time_point begin = Clock::now();
-  for (int i = 0; i < lives; i++) tally_heap_destroy(tally_heap_of(use_new_heap()));
-  return std::chrono::duration<double, std::micro>(Clock::now() - begin).count() / lives;
+  const double nanoseconds = nanoseconds_of([=] {
+    for (int i = 0; i < lives; i++) tally_heap_destroy(tally_heap_of(use_new_heap()));
+  });
+  return nanoseconds / 1e3 / lives;
 }
 
 double kibibytes_per_idle_heap() {
@@ -105,17 +93,10 @@ double kibibytes_per_idle_heap() {
   return (resident_bytes() - before) / kHeaps / kKibibyte;
 }
 
-// The program reads its own peak, since getrusage would include this process's.
 double hello_world_mebibytes() {
-  setenv("TALLY_SCHEME", TALLY_SCHEME, /*replace=*/0);
-  std::FILE* pipe = popen(R"sh(echo '(display "Hello, world") (newline)
-      (define status (open-input-file "/proc/self/status"))
-      (display (read-string 2000 status))' | "$TALLY_SCHEME" /dev/stdin)sh",
-                          "r");
-  std::string output(4096, '\0');
-  output.resize(std::fread(output.data(), 1, output.size(), static_cast<std::FILE*>(allocated(pipe))));
-  if (pclose(pipe) != 0 || !output.starts_with("Hello, world\n")) fail("tally-scheme failed");
-  return status_bytes(std::istringstream(output), "VmHWM:") / kMebibyte;
+  const Run hello = must_run(R"(echo '(display "Hello, world")' | tally-scheme /dev/stdin)");
+  if (hello.output != "Hello, world") fail("tally-scheme printed " + hello.output);
+  return hello.peak_rss_bytes / kMebibyte;
 }
 
 // Unlinks all but a random few. `relink(link, next)` stores.
@@ -178,14 +159,13 @@ double boehm_after_spike(std::size_t links) {
 
 }  // namespace
 
-int measure_guest(double scale, unsigned runs, TableStyle style) {
+int measure_guest(const Plan& plan) {
   struct Figure {
     const char *name, *unit;
     std::function<double()> measure;
-    std::vector<double> values{};
   };
-  const std::size_t links = scaled(kSpikeBytes / sizeof(ListNode), scale);
-  std::vector<Figure> figures = {
+  const std::size_t links = scaled(kSpikeBytes / sizeof(ListNode), plan.scale);
+  const std::vector<Figure> figures = {
       {"create, use and destroy a heap", "us", [] { return microseconds_per_life(kHeaps); }},
       {"the same, the first in a process", "us", [] { return microseconds_per_life(1); }},
       {"resident for each of 1,000 idle heaps", "KiB", kibibytes_per_idle_heap},
@@ -193,15 +173,13 @@ int measure_guest(double scale, unsigned runs, TableStyle style) {
       {"RSS after a spike: Tally, trimmed", "MiB", [=] { return tally_after_spike(links, tally_trim); }},
       {"RSS after a spike: Tally, idle for 2.2 s", "MiB", [=] { return tally_after_spike(links, sit_idle); }},
       {"RSS after a spike: Boehm, unmapped", "MiB", [=] { return boehm_after_spike(links); }}};
-  for (unsigned run = 0; run < runs; run++) {
-    for (Figure& figure : figures) figure.values.push_back(in_child(figure.measure));
-  }
+  const auto all = take_turns(figures.size(), plan.runs, [&](std::size_t i) { return in_child(figures[i].measure); });
   std::vector<Row> rows = {{"figure", "unit", "median", "min", "max"}};
-  for (const auto& [name, unit, measure, values] : figures) {
-    rows.push_back({name, unit, fmt::format("{:.1f}", median(values)), fmt::format("{:.1f}", std::ranges::min(values)),
-                    fmt::format("{:.1f}", std::ranges::max(values))});
+  for (std::size_t i = 0; i < figures.size(); i++) {
+    rows.push_back({figures[i].name, figures[i].unit, number(median(all[i]), 1), number(minimum(all[i]), 1),
+                    number(quantile(all[i], 1), 1)});
   }
-  print_table(rows, 2, style);
+  print_table(rows, 2, plan.style);
   return 0;
 }
 

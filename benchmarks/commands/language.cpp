@@ -1,12 +1,12 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <gc/gc.h>
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 #include <random>
 
 #include "commands/commands.h"
+#include "harness/turns.h"
 #include "rivals/tally_rival.h"
 
 namespace tally::bench {
@@ -21,12 +21,6 @@ struct Item {
 enum : tally_type { kCell = 1, kWeakCell, kEphemeron, kVector };
 
 void ignore(tally_mutator* /*self*/, void* /*object*/, void* /*data*/) {}
-
-double nanoseconds_of(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
-}
 
 // A heap with a rooted vector of cells.
 class Cells {
@@ -102,18 +96,15 @@ void print_pauses(std::size_t count, unsigned runs, TableStyle style) {
       {"old", "young us, 10", fmt::format("young us, {}", count), "ratio", fmt::format("full ms, {}", count)}};
   for (const auto& kind : kinds) {
     const std::array<Cells, 2> heaps = {Cells(10), Cells(count)};
-    std::array<std::vector<double>, 2> young;
-    std::vector<double> full;
     for (const Cells& cells : heaps) cells.for_each([&](std::size_t i) { kind.second(cells, i); });
-    for (unsigned run = 0; run < runs; ++run) full.push_back(heaps[1].collect(TALLY_COLLECT_FULL));
-    for (unsigned run = 0; run < 200 * runs; ++run) {
-      const Cells& cells = heaps[run % 2];
-      for (int i = 0; i < 1000; ++i) cells.make();
-      young[run % 2].push_back(cells.collect(TALLY_COLLECT_YOUNG));
-    }
-    rows.push_back(
-        {kind.first, fmt::format("{:.2f}", median(young[0]) / 1e3), fmt::format("{:.2f}", median(young[1]) / 1e3),
-         fmt::format("{:.2f}x", median(young[1]) / median(young[0])), fmt::format("{:.1f}", median(full) / 1e6)});
+    Samples full(runs);
+    std::ranges::generate(full, [&] { return heaps[1].collect(TALLY_COLLECT_FULL); });
+    const auto young = take_turns(heaps.size(), 100 * runs, [&](std::size_t heap) {
+      for (int i = 0; i < 1000; ++i) heaps[heap].make();
+      return heaps[heap].collect(TALLY_COLLECT_YOUNG);
+    });
+    rows.push_back({kind.first, number(median(young[0]) / 1e3, 2), number(median(young[1]) / 1e3, 2),
+                    multiple(median(young[1]) / median(young[0])), number(median(full) / 1e6, 1)});
   }
   print_table(rows, 1, style);
 }
@@ -204,20 +195,17 @@ void print_operations(std::size_t count, unsigned runs, TableStyle style) {
   std::generate_n(objects, count, [] { return GC_malloc(sizeof(Item)); });
   const Cells cells(count);
   std::vector<Row> rows = {{"operation", "Tally ns", "Boehm ns"}};
-  const auto each = [](const std::vector<double>& times, std::size_t over) {
-    return times.empty() ? "-" : fmt::format("{:.1f}", median(times) / static_cast<double>(over));
+  const auto each = [](const Samples& times, std::size_t over) {
+    return number(median(times) / static_cast<double>(over), 1);
   };
   for (const Operation& operation : operations()) {
-    std::vector<double> tally;
-    std::vector<double> boehm;
-    for (unsigned run = 0; run < runs; ++run) {
-      tally.push_back(nanoseconds_of([&] { operation.tally(cells, count); }));
-      if (operation.boehm) boehm.push_back(nanoseconds_of([&] { operation.boehm(objects, count); }));
-    }
-    rows.push_back({operation.name, each(tally, count), each(boehm, count)});
+    const auto times = take_turns(operation.boehm ? 2 : 1, runs, [&](std::size_t index) {
+      return nanoseconds_of([&] { index == 0 ? operation.tally(cells, count) : operation.boehm(objects, count); });
+    });
+    rows.push_back({operation.name, each(times[0], count), operation.boehm ? each(times[1], count) : "-"});
   }
   for (const std::size_t length : {count / 10, count}) {
-    std::vector<double> times(runs);
+    Samples times(runs);
     std::ranges::generate(times, [&] { return chain_nanoseconds(length); });
     rows.push_back({fmt::format("trace an ephemeron of a shuffled chain of {}", length), each(times, length), "-"});
   }
@@ -226,11 +214,11 @@ void print_operations(std::size_t count, unsigned runs, TableStyle style) {
 
 }  // namespace
 
-int measure_language(double scale, unsigned runs, TableStyle style) {
-  const auto count = static_cast<std::size_t>(1e6 * scale);
-  print_pauses(count, runs, style);
+int measure_language(const Plan& plan) {
+  const auto count = static_cast<std::size_t>(1e6 * plan.scale);
+  print_pauses(count, plan.runs, plan.style);
   fmt::print("\n");
-  print_operations(count, runs, style);
+  print_operations(count, plan.runs, plan.style);
   return 0;
 }
 

@@ -1,25 +1,10 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include <fstream>
-
 #include "commands/commands.h"
+#include "harness/process.h"
 
 namespace tally::bench {
-namespace {
-
-// Not `getrusage`, whose figure a process inherits from its parent.
-double peak_rss_bytes() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "VmHWM:") {
-  }
-  double kibibytes = 0;
-  if (!(status >> kibibytes)) fail("cannot read the peak RSS from /proc/self/status");
-  return kibibytes * 1024;
-}
-
-}  // namespace
 
 int run_here(const std::string& workload_name, const std::string& rival, const Sizing& sizing) {
   const Workload& workload = workloads().at(workload_name);
@@ -28,8 +13,9 @@ int run_here(const std::string& workload_name, const std::string& rival, const S
       Measurement result = workload.measure_on.at(rival)(sizing.heap_for(workload), sizing.scale);
       state.SetIterationTime(result.seconds);
       state.SetLabel(fmt::format("checksum={:016x}", result.checksum));
-      state.counters["peak_rss_bytes"] = peak_rss_bytes();
+      state.counters["peak_rss_bytes"] = own_status_bytes("VmHWM:");
       if (result.longest_pause_ns) state.counters["longest_pause_ns"] = static_cast<double>(*result.longest_pause_ns);
+      if (result.allocated_objects) state.counters["objects"] = static_cast<double>(*result.allocated_objects);
     }
   };
   // Once only: Boehm cannot start afresh, and peak RSS belongs to the process.

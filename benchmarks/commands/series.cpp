@@ -1,6 +1,6 @@
 #include "commands/series.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstring>
 #include <nlohmann/json.hpp>
+
+#include "harness/turns.h"
 
 namespace tally::bench {
 namespace {
@@ -25,46 +27,84 @@ void warm_free_memory(const std::string& workload, const Sizing& sizing) {
   munmap(memory, bytes);
 }
 
-// Google Benchmark's record of the run, or nothing if the run failed.
-std::optional<nlohmann::json> run_in_new_process(const std::string& workload, const std::string& rival,
-                                                 const Sizing& sizing) {
-  // The shell sees only numbers and the catalog's own names.
-  std::string command =
-      fmt::format("exec /proc/{}/exe run {} {} --scale {} --threads {} {} --benchmark_format=json", getpid(), workload,
-                  rival, sizing.scale, sizing.threads,
-                  sizing.default_sizing ? "--default-sizing" : fmt::format("--factor {}", sizing.factor));
-  std::FILE* pipe = popen(command.c_str(), "r");
-  if (pipe == nullptr) fail("cannot start a process");
-  auto output = nlohmann::json::parse(pipe, nullptr, /*allow_exceptions=*/false);
-  if (pclose(pipe) != 0 || output.is_discarded()) return std::nullopt;
-  return output.at("benchmarks").at(0);
+std::string workload_command(const std::string& workload, const std::string& rival, const Sizing& sizing) {
+  const bool is_shared = rival == kSharedRival;
+  return fmt::format("exec {} run {} {} --scale {} --threads {} {} --benchmark_format=json",
+                     is_shared ? "tally-bench-shared" : fmt::format("/proc/{}/exe", getpid()), workload,
+                     is_shared ? "tally" : rival, sizing.scale, sizing.threads,
+                     sizing.default_sizing ? "--default-sizing" : fmt::format("--factor {}", sizing.factor));
 }
+
+// `checksum` is that of the workload's first run on any rival.
+Series::Outcome add_run(Series& series, const std::string& workload, const Sizing& sizing, std::string& checksum) {
+  warm_free_memory(workload, sizing);
+  Run run = try_run(workload_command(workload, series.rival, sizing));
+  const auto report = nlohmann::json::parse(run.output, nullptr, /*allow_exceptions=*/false);
+  if (!run.succeeded || report.is_discarded()) {
+    fmt::print(stderr, "tally-bench: {} on {} failed\n", workload, series.rival);
+    return Series::Outcome::kFailed;
+  }
+  const auto& record = report.at("benchmarks").at(0);
+  run.milliseconds = record.at("real_time");
+  run.output = record.at("label");
+  if (checksum.empty()) checksum = run.output;
+  if (run.output != checksum) {
+    fmt::print(stderr, "tally-bench: {} on {} gave {}, not {}\n", workload, series.rival, run.output, checksum);
+    return Series::Outcome::kDisagreed;
+  }
+  series.runs.push_back(run);
+  if (record.contains("longest_pause_ns"))
+    series.longest_pause_ms.push_back(record.value("longest_pause_ns", 0.0) / 1e6);
+  series.allocated_objects = record.value("objects", 0.0);
+  return Series::Outcome::kGood;
+}
+
+std::string mean_cell(const Samples& ratios) { return ratios.empty() ? "-" : multiple(geometric_mean(ratios)); }
 
 }  // namespace
 
-std::vector<Series> run_interleaved(const std::string& workload, const Comparison& comparison) {
+std::vector<Series> run_series(const std::string& workload, const std::vector<std::string>& rivals,
+                               const Sizing& sizing, unsigned runs) {
+  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "running {}\n", workload_title(workload, sizing));
   std::vector<Series> all;
-  for (const std::string& rival : comparison.rivals) all.push_back({rival});
-  std::string first_checksum;
-  for (unsigned run = 0; run < comparison.runs; run++) {
-    for (std::size_t turn = 0; turn < all.size(); turn++) {
-      Series& series = all[(run + turn) % all.size()];  // Each round starts with another rival.
-      if (!series.failure.empty()) continue;
-      warm_free_memory(workload, comparison.sizing);
-      auto record = run_in_new_process(workload, series.rival, comparison.sizing);
-      if (!record) {
-        series.failure = "failed";
-        continue;
-      }
-      std::string checksum = record->at("label");
-      if (first_checksum.empty()) first_checksum = checksum;
-      if (checksum != first_checksum) series.failure = fmt::format("gave {}, not {}", checksum, first_checksum);
-      series.milliseconds.push_back(record->at("real_time"));
-      series.rss_bytes.push_back(record->at("peak_rss_bytes"));
-      if (record->contains("longest_pause_ns")) series.longest_pause_ns.push_back(record->at("longest_pause_ns"));
-    }
-  }
+  all.reserve(rivals.size());
+  for (const std::string& rival : rivals) all.push_back({rival});
+  std::string checksum;
+  take_turns(all.size(), runs, [&](std::size_t index) {
+    Series& series = all[index];
+    if (series.good()) series.outcome = add_run(series, workload, sizing, checksum);
+    return series.outcome;
+  });
   return all;
+}
+
+std::vector<Series> run_beside_boehm(const std::string& workload, const Sizing& sizing, unsigned runs) {
+  return run_series(workload, {"tally", sizing.default_sizing ? "boehm-stock" : "boehm-tuned"}, sizing, runs);
+}
+
+std::string workload_title(const std::string& workload, const Sizing& sizing) {
+  const auto limit = sizing.heap_for(workloads().at(workload)).limit_bytes;
+  return limit ? fmt::format("{} ({:.0f} MB)", workload, static_cast<double>(*limit) / kMegabyte) : workload;
+}
+
+std::string WorkloadRatios::add(const std::string& workload, double ratio) {
+  all_.push_back(ratio);
+  if (std::ranges::count(kMainWorkloads, workload) != 0) main_.push_back(ratio);
+  return multiple(ratio);
+}
+
+std::string WorkloadRatios::mean_of_all() const { return mean_cell(all_); }
+std::string WorkloadRatios::mean_of_main() const { return mean_cell(main_); }
+
+void add_mean_rows(std::vector<Row>& rows, const Comparison& comparison,
+                   const std::vector<const WorkloadRatios*>& columns) {
+  const auto add = [&](const char* label, std::string (WorkloadRatios::*mean)() const) {
+    Row& row = rows.emplace_back(Row{label});
+    for (const WorkloadRatios* ratios : columns) row.push_back(ratios != nullptr ? (ratios->*mean)() : "");
+  };
+  const auto was_run = [&](const char* workload) { return std::ranges::count(comparison.workloads, workload) != 0; };
+  if (std::ranges::all_of(kMainWorkloads, was_run)) add("geometric mean, main nine", &WorkloadRatios::mean_of_main);
+  add("geometric mean, all", &WorkloadRatios::mean_of_all);
 }
 
 }  // namespace tally::bench

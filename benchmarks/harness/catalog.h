@@ -9,8 +9,15 @@
 
 namespace tally::bench {
 
-inline constexpr std::array kRivalNames = {"tally",       "tally-conservative", "boehm-tuned",
-                                           "boehm-stock", "mimalloc",           "glibc"};
+inline constexpr std::array kRivalNames = {"tally",    "tally-cpp", "tally-conservative", "boehm-tuned", "boehm-stock",
+                                           "mimalloc", "glibc"};
+// This is "tally" in a second program, which differs only in linking the shared library.
+inline constexpr const char* kSharedRival = "tally-shared";
+
+// The collector's goals are set on the main workloads. The others were written later, to try it on other shapes.
+inline constexpr std::array kMainWorkloads = {"alloc",         "binary-trees", "gcbench", "queue",     "lru",
+                                              "random-stores", "path-copying", "splay",   "size-shift"};
+inline constexpr std::array kLaterWorkloads = {"documents", "word-count", "merge-sort"};
 
 struct Workload {
   std::string summary;

@@ -13,6 +13,7 @@ struct Measurement {
   double seconds = 0;  // From the first allocation to the last thread's end. No heap is set up or torn down in it.
   std::uint64_t checksum = 0;
   std::optional<std::uint64_t> longest_pause_ns;
+  std::optional<std::uint64_t> allocated_objects;  // Only Tally counts them.
 };
 
 // Runs `body` on `threads` threads, the caller's among them, and sums the checksums that it returns.
@@ -28,6 +29,9 @@ Measurement measure(const HeapSettings& settings, double scale) {
     return checksum;
   });
   if constexpr (requires { rival.longest_pause_ns(); }) result.longest_pause_ns = rival.longest_pause_ns();
+  if constexpr (requires { rival.heap(); }) {
+    result.allocated_objects = tally_stats_read(rival.heap()).heap.allocated_objects;
+  }
   return result;
 }
 

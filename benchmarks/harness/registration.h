@@ -3,6 +3,7 @@
 #include "harness/catalog.h"
 #include "rivals/boehm.h"
 #include "rivals/manual.h"
+#include "rivals/tally_cpp.h"
 #include "rivals/tally_rival.h"
 
 namespace tally::bench {
@@ -16,8 +17,9 @@ struct Registration {
     Workload& workload = workloads()[name];
     workload = {summary, threads, W<TallyMutator>::peak_live_bytes, measured_live_bytes, {}};
     std::array<decltype(&measure<Glibc, W>), kRivalNames.size()> in_name_order = {
-        measure<TallyRival, W>, measure<ConservativeTally, W>, measure<TunedBoehm, W>,
-        measure<StockBoehm, W>, measure<Mimalloc, W>,          measure<Glibc, W>};
+        measure<TallyRival, W>, measure<CppTally, W>,   measure<ConservativeTally, W>,
+        measure<TunedBoehm, W>, measure<StockBoehm, W>, measure<Mimalloc, W>,
+        measure<Glibc, W>};
     for (std::size_t i = 0; i < kRivalNames.size(); i++) workload.measure_on[kRivalNames[i]] = in_name_order[i];
   }
 

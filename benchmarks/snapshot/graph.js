@@ -36,4 +36,4 @@ writeFileSync("/proc/self/clear_refs", "5");
 const before = statusKib("VmRSS");
 const start = performance.now();
 writeHeapSnapshot(file);
-console.log(`${Math.round(performance.now() - start)} ${before} ${statusKib("VmHWM")}`);
+console.log(`${performance.now() - start} ${before} ${statusKib("VmHWM")}`);

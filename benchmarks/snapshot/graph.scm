@@ -32,5 +32,5 @@
 (define before (status-kib "VmRSS"))
 (define start (current-jiffy))
 (heap-snapshot (list-ref arguments 2))
-(define ms (quotient (* 1000 (- (current-jiffy) start)) (jiffies-per-second)))
+(define ms (/ (* 1000.0 (- (current-jiffy) start)) (jiffies-per-second)))
 (for-each display (list ms " " before " " (status-kib "VmHWM") "\n"))

@@ -1,9 +1,8 @@
-#include "commands/report.h"
+#include "harness/table.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace tally::bench {
 
@@ -34,11 +33,19 @@ void print_table(const std::vector<Row>& rows, std::size_t label_columns, TableS
   std::for_each(rows.begin() + 1, rows.end(), print_row);
 }
 
-double quantile(std::vector<double> values, double fraction) {
-  std::ranges::sort(values);
-  double rank = fraction * static_cast<double>(values.size() - 1);
-  return std::lerp(values[static_cast<std::size_t>(rank)], values[static_cast<std::size_t>(std::ceil(rank))],
-                   rank - std::floor(rank));
+std::string number(double value, int decimals) { return fmt::format("{:.{}f}", value, decimals); }
+
+std::string multiple(double ratio) { return number(ratio, 2) + 'x'; }
+
+std::string both(double first, double second, int decimals) {
+  return number(first, decimals) + " / " + number(second, decimals);
+}
+
+std::string percent_over(double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); }
+
+Row joined(Row left, const Row& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
 }
 
 }  // namespace tally::bench
