@@ -10,6 +10,7 @@ inline constexpr std::size_t kKiB = 1024;
 inline constexpr std::size_t kMiB = 1024 * kKiB;
 inline constexpr std::size_t kWordBytes = 8;
 inline constexpr std::size_t kLeastPageBytes = 4096;  // Every page size is a multiple of it.
+inline constexpr std::size_t kHugePageBytes = 2 * kMiB;
 inline constexpr std::size_t kCacheLineBytes = 64;
 
 constexpr std::size_t divide_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit; }

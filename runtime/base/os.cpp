@@ -53,6 +53,12 @@ void Os::use_huge_pages(Address start, std::size_t bytes, bool wanted) noexcept 
   madvise(start.as(), bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
+void Os::merge_into_huge_pages(Address start, std::size_t bytes) noexcept {
+  constexpr int kCollapse = 25;  // MADV_COLLAPSE, which the C library's headers may lack.
+  use_huge_pages(start, bytes, true);
+  madvise(start.as(), bytes, kCollapse);
+}
+
 void* Os::try_allocate(std::size_t bytes) noexcept {
   return std::aligned_alloc(kCacheLineBytes, round_up(bytes, kCacheLineBytes));
 }

@@ -55,7 +55,7 @@ Address Allocator::try_allocate_with_new_memory(MutatorState& self, const Reques
     if (kind == TALLY_COLLECT_NONE) {
       if (const Address object = try_take_memory(self, request)) return object;
       // A young collection is worth trying only if a good part of the heap's room has gone to young objects.
-      const std::uint64_t young = now.footprint_bytes - now.footprint_after_bytes;
+      const std::uint64_t young = young_bytes_of(now);
       const bool mostly_young =
           young >= Pacer::kLeastNurseryBytes / 2 && young * 4 >= now.footprint_bytes - now.live_bytes;
       kind = mostly_young ? collector_.pacer().kind_for(now) : TALLY_COLLECT_FULL;

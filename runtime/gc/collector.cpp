@@ -2,26 +2,13 @@
 
 #include <algorithm>
 
+#include "gc/compaction.h"
 #include "gc/marker.h"
 #include "gc/scavenger.h"
 #include "gc/sweeper.h"
 #include "gc/verifier.h"
 
 namespace tally {
-namespace {
-
-std::int64_t regions_in(std::uint64_t bytes) { return static_cast<std::int64_t>(bytes / kRegionBytes); }
-
-std::uint64_t most_evacuated_bytes(std::uint64_t live_bytes) {
-  return std::max<std::uint64_t>(live_bytes / 4, 16 * kMiB);
-}
-
-// An evacuation that is not forced on the heap should hardly raise its peak.
-std::uint64_t most_bytes_for_copies(std::uint64_t live_bytes) {
-  return std::max<std::uint64_t>(live_bytes / 16, 2 * kMiB);
-}
-
-}  // namespace
 
 Collector::Collector(HeapState& heap) noexcept
     : heap_(heap),
@@ -59,34 +46,17 @@ void Collector::collect(tally_collect_kind kind, tally_cause cause, std::uint64_
     if (heap_.config.verify) events.phase(TALLY_PHASE_VERIFY, [&] { verify_heap(heap_, when); });
   };
 
-  // Pretenured objects fill each hole once, so nothing is gained by merging those.
-  if (!pacer_.pretenuring().active()) {
-    for (const Region& region : heap_.spaces.young_regions()) holes_visited_ += region.live_runs;
-  }
   events.phase(TALLY_PHASE_STOP, [] {});
   verify(VerifyWhen::kBefore);
   if (outcome.copying) trace_by_copying(events, outcome);
   if (!outcome.copying) trace_in_place(events, outcome);
   events.phase(TALLY_PHASE_SWEEP, [&] { sweep(events.event, outcome, before); });
   if (full) {
-    if (heap_.held.is_complete()) evacuate(events);
+    if (heap_.held.is_complete()) compact(heap_, copies_, helpers_, events, sum(kept_), pacer_.target_bytes());
     events.phase(TALLY_PHASE_RELEASE, [&] { release(events.event); });
   }
   verify(full ? VerifyWhen::kAfterFull : VerifyWhen::kAfterYoung);
   events.end();
-}
-
-void Collector::evacuate(Events& events) noexcept {
-  Evacuator::Plan plan = evacuation_plan(events.event);
-  Evacuator evacuator(heap_, copies_, helpers_);
-  if (!evacuator.choose(plan)) {
-    // Moving on to the next hole costs a mutator about what an evacuation costs for each live object.
-    if (holes_visited_ < sum(kept_).objects) return;
-    holes_visited_ = 0;
-    plan = plan_for_short_holes();
-    if (!evacuator.choose(plan)) return;
-  }
-  events.phase(TALLY_PHASE_EVACUATE, [&] { book_moves(events.event, evacuator.run(plan)); });
 }
 
 // It gives up, and says so in the outcome, if there is no memory to list the objects that must not move.
@@ -106,7 +76,7 @@ void Collector::trace_by_copying(Events& events, Outcome& outcome) noexcept {
       outcome.promoted_run_bytes = sample_copied_run_bytes(heap_.spaces);
     }
     copies_.finish();
-    book_moves(events.event, scavenger.moved());
+    events.book_moves(scavenger.moved());
   });
 }
 
@@ -170,42 +140,6 @@ void Collector::book_survivors(tally_gc_event& event, bool full, Count before) n
   event.freed_objects = (before - after).objects;
 }
 
-void Collector::book_moves(tally_gc_event& event, Count moved) noexcept {
-  heap_.books.record_moves(moved);
-  event.moved_bytes += moved.bytes;
-  event.moved_objects += moved.objects;
-}
-
-// Evacuation costs a pass over everything alive, so what it frees must be in proportion to that.
-Evacuator::Plan Collector::evacuation_plan(const tally_gc_event& event) const noexcept {
-  if (event.cause == TALLY_CAUSE_STRESS) return {kRegionBytes, UINT64_MAX, INT64_MIN, false};
-  if (event.kind == TALLY_COLLECT_COMPACT) return {kRegionBytes / 16 * 15, UINT64_MAX, 0, true};
-
-  const std::uint64_t held = heap_.spaces.committed_bytes() - heap_.spaces.cached_bytes();
-  const std::uint64_t most_bytes = most_evacuated_bytes(live_bytes_);
-  // At the limit, holes that nothing fits in make collections more frequent, with no bound.
-  const std::uint64_t unused = saturating_sub(held, event.footprint_before_bytes);
-  const bool at_limit = event.cause == TALLY_CAUSE_LIMIT || (event.cause == TALLY_CAUSE_TRIGGER &&
-                                                             heap_.books.available(Draw::kOrdinary) < 2 * kRegionBytes);
-  if (at_limit && unused > 2 * event.freed_bytes && unused > live_bytes_ / 16) {
-    return {kRegionBytes / 8 * 7, most_bytes, 0, true};
-  }
-  if (held > pacer_.target_bytes() + pacer_.target_bytes() / 8) {
-    return {kRegionBytes / 8 * 5, most_bytes, std::max<std::int64_t>(regions_in(live_bytes_ / 16), 2), false,
-            most_bytes_for_copies(live_bytes_)};
-  }
-  return {kRegionBytes / 4, most_bytes, regions_in(std::max<std::uint64_t>(live_bytes_, kMiB)), false};
-}
-
-Evacuator::Plan Collector::plan_for_short_holes() const noexcept {
-  return {.densest_bytes = kRegionBytes / 16 * 13,
-          .most_bytes = most_evacuated_bytes(live_bytes_),
-          .least_gain = std::max<std::int64_t>(regions_in(live_bytes_ / 16), 2),
-          .repeat = false,
-          .most_new_bytes = most_bytes_for_copies(live_bytes_),
-          .longest_mean_hole = kCacheLineBytes};
-}
-
 void Collector::release(const tally_gc_event& event) noexcept {
   Spaces& spaces = heap_.spaces;
   const std::uint64_t target = pacer_.target_bytes();
@@ -223,6 +157,7 @@ void Collector::release(const tally_gc_event& event) noexcept {
   // Poison has to stay in place to be found.
   if (event.cause != TALLY_CAUSE_STRESS) keep = std::min(keep, everything ? 0 : target + target / 8);
   spaces.shrink_to(keep);
+  if (!everything) spaces.regions().gain_huge_pages();
 }
 
 }  // namespace tally

@@ -3,13 +3,12 @@
 #include <tally/collect.h>
 
 #include <cstdint>
-#include <optional>
 
 #include "gc/copy_space.h"
-#include "gc/evacuator.h"
 #include "gc/events.h"
 #include "gc/heap_state.h"
 #include "gc/helpers.h"
+#include "gc/nursery_policy.h"
 #include "gc/pacer.h"
 #include "gc/shared_work.h"
 #include "gc/tracer.h"
@@ -35,17 +34,12 @@ class Collector {
   [[nodiscard]] bool copies_nursery() const noexcept { return nursery_.copying(); }
   [[nodiscard]] std::uint64_t footprint_after() const noexcept { return footprint_after_; }
   [[nodiscard]] std::uint64_t live_bytes() const noexcept { return live_bytes_; }
-  [[nodiscard]] std::uint64_t collections() const noexcept { return collections_; }
 
  private:
   void trace_by_copying(Events& events, Outcome& outcome) noexcept;
   void trace_in_place(Events& events, Outcome& outcome) noexcept;
-  void evacuate(Events& events) noexcept;
   void sweep(tally_gc_event& event, Outcome& outcome, Count before) noexcept;
   void book_survivors(tally_gc_event& event, bool full, Count before) noexcept;
-  void book_moves(tally_gc_event& event, Count moved) noexcept;
-  [[nodiscard]] Evacuator::Plan evacuation_plan(const tally_gc_event& event) const noexcept;
-  [[nodiscard]] Evacuator::Plan plan_for_short_holes() const noexcept;
   void release(const tally_gc_event& event) noexcept;
 
   HeapState& heap_;
@@ -54,8 +48,7 @@ class Collector {
   std::uint64_t collections_ = 0;
   std::uint64_t footprint_after_ = 0;
   std::uint64_t live_bytes_ = 0;
-  std::uint64_t holes_visited_ = 0;  // By mutators, since short holes were last considered for evacuation.
-  CollectedCounts kept_;             // The old generation.
+  CollectedCounts kept_;  // The old generation.
   SharedWork work_;
   CopySpace copies_;
   Helpers helpers_;

@@ -12,9 +12,6 @@ namespace {
 constexpr std::size_t kDensities = 32;
 // Each round frees more than the last, so this many are enough for any heap that compaction can help.
 constexpr int kMostRounds = 16;
-// Regions that a thread updates at a time, and the fewest bytes for which helpers are called.
-constexpr std::size_t kRegionsPerShare = 8;
-constexpr std::uint64_t kCallHelpersBytes = 2 * kMiB;
 
 std::size_t density_of(const Region& region) { return (region.live_bytes - 1) * kDensities / kRegionBytes; }
 
@@ -32,7 +29,7 @@ struct Forward {
 }  // namespace
 
 Evacuator::Evacuator(HeapState& heap, CopySpace& copies, Helpers& helpers) noexcept
-    : heap_(heap), copies_(copies), helpers_(helpers) {
+    : HeapPass(heap, helpers), copies_(copies) {
   const tally_impl_chunk_map chunks = heap.spaces.chunk_map().view();
   std::erase_if(heap.held.all(), [&](Address object) {
     return chunk_kind(chunks, object) == ChunkKind::kPages || !chunk_marks(object).test(chunk_bit(object));
@@ -122,7 +119,7 @@ void Evacuator::move_out(Region& region) noexcept {
   for_each_old_object(region, [&](Address object, Header header) {
     if (header.has(Header::kHeld)) return;
     const Address copy =
-        copies_.try_allocate(header.extent_once_moved(), heap_.types.layouts()[header.type()], Draw::kReserve);
+        copies_.try_allocate(header.extent_once_moved(), heap_.types.layout_of(object), Draw::kReserve);
     if (!copy) return;
     move_with_hash(object, copy, header);
     marks.clear(region.word_index(object), region.word_index(object + header.extent_bytes()));
@@ -138,39 +135,31 @@ void Evacuator::update_references() noexcept {
     if (Stacks::is_conditional(set)) visit_root_set(set, visitor);
   });
   run_weak_callbacks(heap_, visitor);
-  heap_.weak.follow_moves();
-  heap_.weak_before_finalizers.follow_moves();
-
-  next_share_.store(0, std::memory_order_relaxed);  // Relaxed: the call to the helpers publishes it.
+  for (WeakTable* table : {&heap_.weak, &heap_.weak_before_finalizers}) {
+    table->follow_moves([](Address object) {
+      const Header header = Header::of(object);
+      return header.has(Header::kForwarded) ? header.copy() : object;
+    });
+  }
   // Callbacks may read, or even visit, slots of other objects, so they rule out a second thread.
-  const bool has_company = heap_.spaces.committed_bytes() - heap_.spaces.cached_bytes() >= kCallHelpersBytes &&
-                           !heap_.types.has_callbacks() && helpers_.try_call(*this);
-  heap_.spaces.for_each_humongous([&](const Humongous& humongous) {
-    const Layout& layout = heap_.types.layouts()[Header::of(humongous.object()).type()];
-    for_each_slot(humongous.object(), humongous.bytes / kWordBytes, layout, heap_.world.decoder(), forward);
-  });
-  update_regions();
-  if (has_company) helpers_.dismiss();
+  run_pass(heap_.types.has_callbacks() ? Threads::kOne : Threads::kAll);
 }
 
-void Evacuator::help(Tracer& /*tracer*/) noexcept { update_regions(); }
-
-// Every thread walks the list of regions, and updates the shares of it whose numbers it draws.
-void Evacuator::update_regions() noexcept {
+void Evacuator::visit_chunk(RegionChunk& chunk) noexcept {
   const Forward forward{heap_.spaces.chunk_map().view()};
   const Decoder decoder = heap_.world.decoder();
   const Layout* const layouts = heap_.types.layouts();
-  const auto draw = [&] { return next_share_.fetch_add(1, std::memory_order_relaxed); };  // Relaxed: only a number.
-  std::size_t share = draw();
-  std::size_t index = 0;
-  heap_.spaces.regions().for_each_in_use([&](const Region& region) {
-    const std::size_t region_share = index++ / kRegionsPerShare;
-    if (region_share > share) share = draw();
-    if (region_share != share) return;
+  for (const Region& region : chunk.regions) {
+    if (region.state != Region::State::kInUse) continue;
     for_each_old_object(region, [&](Address object, Header header) {
       for_each_slot(object, header.small_bytes() / kWordBytes, layouts[header.type()], decoder, forward);
     });
-  });
+  }
+}
+
+void Evacuator::visit_slice(Address object, Bits::Run words, const Layout& layout) noexcept {
+  const Forward forward{heap_.spaces.chunk_map().view()};
+  for_each_slot_in(object, words, layout, heap_.world.decoder(), forward);
 }
 
 }  // namespace tally

@@ -9,7 +9,7 @@ namespace tally {
 // Tells the listeners how one collection goes. Its phases follow each other with no gap, on one clock reading each.
 class Events {
  public:
-  Events(const HeapState& heap, const tally_gc_event& start) noexcept
+  Events(HeapState& heap, const tally_gc_event& start) noexcept
       : event(start), heap_(heap), began_ns_(start.start_ns), phase_began_ns_(start.start_ns) {
     send(TALLY_EVENT_COLLECTION_START, began_ns_, began_ns_);
   }
@@ -21,6 +21,12 @@ class Events {
     work();
     const std::uint64_t now = heap_.uptime_ns();
     send(TALLY_EVENT_PHASE_END, std::exchange(phase_began_ns_, now), now);
+  }
+
+  void book_moves(Count moved) noexcept {
+    heap_.books.record_moves(moved);
+    event.moved_bytes += moved.bytes;
+    event.moved_objects += moved.objects;
   }
 
   void end() noexcept { send(TALLY_EVENT_COLLECTION_END, began_ns_, phase_began_ns_); }
@@ -36,7 +42,7 @@ class Events {
     for (const auto& listener : heap_.listeners) listener.function(&event, listener.data);
   }
 
-  const HeapState& heap_;
+  HeapState& heap_;
   const std::uint64_t began_ns_;
   std::uint64_t phase_began_ns_;
 };

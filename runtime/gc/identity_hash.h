@@ -9,7 +9,7 @@ namespace tally {
 
 // An object's hash comes from its address until it first moves, and then lies in a word after it.
 
-// A nursery gives out the same addresses again and again, so the region's salt is mixed in. The steps are those of
+// A nursery gives out the same addresses again and again, so the region's salt is mixed in.
 inline std::uint64_t hash_of_place(Address object, std::uint32_t salt) { return split_mix(object.bits, salt); }
 
 // For a running mutator.

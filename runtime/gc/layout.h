@@ -73,6 +73,7 @@ template <SlotVisitor Visitor>
   }
 }
 
+// A visitor that has an `anchor` member is first told there of each target that comes this way.
 template <SlotVisitor Visitor>
 class CallbackVisitor : public tally_visitor {
  public:
@@ -85,6 +86,10 @@ class CallbackVisitor : public tally_visitor {
  private:
   static void forward(tally_visitor* base, tally_word* slots, std::size_t count, bool encoded) noexcept {
     auto& self = *static_cast<CallbackVisitor*>(base);
+    if constexpr (requires { self.visitor_.anchor(Address{}); }) {
+      const auto anchor = [&](Edge edge) { self.visitor_.anchor(edge.target); };
+      visit_slots(slots, count, encoded, self.decoder_, anchor);
+    }
     visit_slots(slots, count, encoded, self.decoder_, self.visitor_);
   }
 
@@ -112,6 +117,11 @@ struct SlotBitmaps {
       tally_word* slot = first_slot(object, left);
       visitor(Edge{slot, {tally_impl_decode(&decoder, *slot)}});
     }
+  }
+
+  // From the header to the last slot that is less than a cache line away.
+  [[nodiscard]] std::size_t reach_bytes() const {
+    return (std::bit_width(((refs | values) & Bits::low_mask(kCacheLineBytes / kWordBytes)) | 1) - 1) * kWordBytes;
   }
 
   static tally_word* first_slot(Address object, std::uint64_t bits) {
@@ -156,7 +166,7 @@ template <SlotVisitor Visitor>
 [[gnu::always_inline]] inline void visit_slots_beyond_bitmaps(Address object, std::size_t words, const Layout& layout,
                                                               const Decoder& decoder, Visitor& visitor) {
   visit_tail_slots(object, {0, words}, layout, decoder, visitor);
-  visit_callback_slots(object, layout, decoder, visitor);
+  if constexpr (!requires { Visitor::kSkipsCallbacks; }) visit_callback_slots(object, layout, decoder, visitor);
   if (layout.key_word == 0) return;
   if constexpr (requires { visitor.discover(object); }) {
     if (words > layout.key_word) visitor.discover(object);
@@ -179,6 +189,18 @@ template <SlotVisitor Visitor>
   if (!has_slots_beyond_bitmaps(words, layout)) [[likely]]
     return;
   visit_slots_beyond_bitmaps(object, words, layout, decoder, visitor);
+}
+
+// How much of a humongous object is to be cut into slices.
+inline std::size_t words_with_slots(const Humongous& humongous, const Layout& layout) {
+  return layout.tail_word != 0 ? humongous.bytes / kWordBytes : Layout::kBitmapWords;
+}
+
+// The first slice takes in all but the rest of the tail.
+template <SlotVisitor Visitor>
+void for_each_slot_in(Address object, Bits::Run slice, const Layout& layout, const Decoder& decoder, Visitor& visitor) {
+  if (slice.begin == 0) return for_each_slot(object, slice.end, layout, decoder, visitor);
+  visit_tail_slots(object, slice, layout, decoder, visitor);
 }
 
 }  // namespace tally

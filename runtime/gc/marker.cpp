@@ -19,8 +19,6 @@ constexpr std::size_t kCallHelpersAfter = 8 * kBatchObjects;
 constexpr std::size_t kLeastToShare = 4;
 // Objects between their prefetch and their use. Enough to cover a miss to memory.
 constexpr std::size_t kPrefetchDepth = 32;
-// The fields that follow a header are often in the next cache line.
-constexpr std::size_t kPrefetchReach = 40;
 
 // Rows that turn out shorter than this cost more than they save. After so many in succession, a batch tries no more.
 constexpr std::size_t kLeastRowObjects = 4;
@@ -44,6 +42,9 @@ struct Marker::Push {
     }
   }
 
+  void anchor(Address object) const noexcept {
+    if (marker.least_traced_ == ChunkKind::kRegions) anchor_region(marker.chunks_, object);
+  }
   void discover(Address object) noexcept { tracer.discovered.push_back(WeakLink::of(object)); }
 };
 
@@ -123,7 +124,8 @@ void Marker::trace_with(Tracer& tracer) noexcept {
 void Marker::finish_unusual(Tracer& tracer, Address object, Header header) noexcept {
   if (header.has(Header::kAwaited)) heap_.ephemerons.wake(object, object);
   Push push{*this, tracer};
-  visit_slots_beyond_bitmaps(object, header.small_bytes() / kWordBytes, heap_.types.layouts()[header.type()],
+  if (header.grows_when_moved()) push.anchor(object);
+  visit_slots_beyond_bitmaps(object, header.small_bytes() / kWordBytes, heap_.types.layout_of(object),
                              heap_.world.decoder(), push);
 }
 
@@ -151,6 +153,8 @@ std::size_t Marker::mark_batch(Tracer& tracer) noexcept {
   std::size_t taken = 0;
   std::size_t in_rows = 0;
   int short_rows = 0;
+  // A slot may be in the line after its header. Fetching no farther than the last objects had slots saves bandwidth.
+  const std::size_t reach = std::exchange(tracer.reach_bytes, 0);
   Streak streak(Header::make(0, kWordBytes), layouts);  // Of no objects.
   const auto push = [&](Edge edge) {
     if (edge.target) *top++ = edge.target;
@@ -167,7 +171,7 @@ std::size_t Marker::mark_batch(Tracer& tracer) noexcept {
         continue;
       }
       __builtin_prefetch(next.as());
-      __builtin_prefetch((next + kPrefetchReach).as());
+      __builtin_prefetch((next + reach).as());
       __builtin_prefetch(&chunk_marks(next).word_of(chunk_bit(next)), 1);
       queue[queued++ % kPrefetchDepth] = next;
       if (queued - taken < kPrefetchDepth) continue;
@@ -185,6 +189,7 @@ std::size_t Marker::mark_batch(Tracer& tracer) noexcept {
     if (header.bits != streak.header.bits) {
       streak.add_to(tracer.census);
       streak = Streak(header, layouts);
+      tracer.reach_bytes = std::max(tracer.reach_bytes, streak.slots.reach_bytes());
     }
     if (!try_claim<kConcurrent>(mark_word, marks, shift, streak)) continue;
     ++streak.objects;

@@ -20,15 +20,15 @@ struct Streak {
         layout(&layouts[first.type()]),
         slots(*layout, words),
         is_plain(slots.values == 0 && !has_slots_beyond_bitmaps(words, *layout)) {
-    if (!first.has(Header::kHashStored | Header::kAwaited)) [[likely]]
+    if (!first.has(Header::kHashed | Header::kAwaited)) [[likely]]
       return;
     words = first.extent_bytes() / kWordBytes;
     extent = Bits::low_mask(words);
-    is_plain = is_plain && !first.has(Header::kAwaited);
+    is_plain = is_plain && !is_unusual();
   }
 
   [[nodiscard]] bool is_unusual() const noexcept {
-    return has_slots_beyond_bitmaps(words, *layout) || header.has(Header::kAwaited);
+    return has_slots_beyond_bitmaps(words, *layout) || header.has(Header::kAwaited) || header.grows_when_moved();
   }
 
   [[gnu::always_inline]] void add_to(Census& census) const noexcept {

@@ -44,6 +44,7 @@ struct Header {
   [[nodiscard]] tally_type type() const { return static_cast<tally_type>(bits >> 32); }
   // Zero for a humongous object.
   [[nodiscard]] std::size_t small_bytes() const { return static_cast<std::uint16_t>(bits >> 16); }
+  [[nodiscard]] bool grows_when_moved() const { return (bits & (kHashed | kHashStored)) == kHashed; }
   // What a small object takes up, and what it would after a move.
   [[nodiscard]] std::size_t extent_bytes() const { return small_bytes() + (has(kHashStored) ? kWordBytes : 0); }
   [[nodiscard]] std::size_t extent_once_moved() const { return small_bytes() + (has(kHashed) ? kWordBytes : 0); }

@@ -5,12 +5,6 @@
 namespace tally {
 namespace {
 
-// The nursery policy's thresholds.
-constexpr std::uint64_t kShortRunBytes = 2 * kKiB;
-constexpr std::uint64_t kYoungBytesPerRememberedSlot = 1 * kKiB;
-constexpr std::uint64_t kCopiedBytesPerSample = 1 * kMiB;
-constexpr int kSamplesToSwitch = 2;
-
 // Room above the live size, as a multiple of it and at the least. More room means fewer full collections.
 constexpr std::uint64_t kGivenLimitRoomFactor = 3;
 constexpr std::uint64_t kGivenLimitLeastRoom = 16 * kMiB;
@@ -39,26 +33,7 @@ double share(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
 }
 
-std::uint64_t young_bytes_of(const tally_trigger_info& now) { return now.footprint_bytes - now.footprint_after_bytes; }
-
 }  // namespace
-
-bool NurseryPolicy::wants_sample() const noexcept {
-  return mode_ == NurseryMode::kAuto && (dissent_ != 0 || copied_since_sample_ >= kCopiedBytesPerSample);
-}
-
-void NurseryPolicy::record(const Outcome& outcome) noexcept {
-  if (mode_ != NurseryMode::kAuto || outcome.full) return;
-  copied_since_sample_ += outcome.promoted_bytes;
-  if (outcome.promoted_run_bytes == 0) return;
-  copied_since_sample_ = 0;
-  const bool should_copy = outcome.promoted_run_bytes < kShortRunBytes ||
-                           outcome.remembered_slots * kYoungBytesPerRememberedSlot >= outcome.young_bytes;
-  dissent_ = should_copy == copying_ ? 0 : dissent_ + 1;
-  if (dissent_ < kSamplesToSwitch) return;
-  copying_ = should_copy;
-  dissent_ = 0;
-}
 
 Pacer::Pacer(bool limit_is_given, std::uint64_t capacity_bytes, NurseryMode mode) noexcept
     : limit_is_given_(limit_is_given),

@@ -31,7 +31,7 @@ void for_each_remembered(HeapState& heap, std::span<const RememberedSet::Entry> 
     if (i + kPrefetchDistance < entries.size()) __builtin_prefetch(entries[i + kPrefetchDistance].slot().as());
     const RememberedSet::Entry& entry = entries[i];
     if (entry.whole_object()) {
-      visit_callback_slots(entry.object, heap.types.layouts()[Header::of(entry.object).type()], decoder, visitor);
+      visit_callback_slots(entry.object, heap.types.layout_of(entry.object), decoder, visitor);
     } else {
       visit_slots(entry.slot().as<tally_word>(), 1, entry.encoded(), decoder, visitor);
     }

@@ -21,6 +21,7 @@ void unmark_regions(Spaces& spaces) noexcept {
   spaces.regions().for_each_in_use([](Region& region) {
     if (region.live_bytes != 0) region.clear_marks();
     region.received_copies = false;
+    region.anchored.store(false, std::memory_order_relaxed);  // Relaxed: no other tracer has begun.
   });
 }
 

@@ -24,7 +24,7 @@ void Tracer::keep_humongous(Address object) noexcept {
     return;
   }
   const Header header = Header::of(object);
-  const Layout& layout = heap_.types.layouts()[header.type()];
+  const Layout& layout = heap_.types.layout_of(object);
   if (!header.has(Header::kOld)) {
     set_flags(object, header.bits | layout.old_flags);
     census.promoted_bytes += humongous.bytes;
@@ -33,7 +33,7 @@ void Tracer::keep_humongous(Address object) noexcept {
   census.add(header.type(), Count::one(humongous.bytes));
   census.note_humongous(header.type(), Count::one(humongous.bytes));
   if (!layout.has_slots) return;
-  work_.add(humongous, layout.tail_word != 0 ? humongous.bytes / kWordBytes : Layout::kBitmapWords);
+  work_.add(humongous, words_with_slots(humongous, layout));
   if (has_company) concurrent = true;
 }
 

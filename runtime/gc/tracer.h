@@ -47,19 +47,15 @@ class alignas(kCacheLineBytes) Tracer {
       return;
     }
     const Address object = task.humongous->object();
-    const Layout& layout = heap_.types.layouts()[Header::of(object).type()];
-    if (task.words.begin == 0) {
-      for_each_slot(object, task.words.end, layout, heap_.world.decoder(), visitor);
-    } else {
-      visit_tail_slots(object, task.words, layout, heap_.world.decoder(), visitor);
-    }
+    for_each_slot_in(object, task.words, heap_.types.layout_of(object), heap_.world.decoder(), visitor);
   }
 
   Census census;
   Ephemerons::List discovered;  // The objects with a key that it has reached.
   Address* top;
-  bool has_company = false;  // Helpers have been called.
-  bool concurrent = false;   // Another tracer may be active, so the bitmaps need atomic updates.
+  std::size_t reach_bytes = 0;  // The farthest among the objects of the marker's last batch.
+  bool has_company = false;     // Helpers have been called.
+  bool concurrent = false;      // Another tracer may be active, so the bitmaps need atomic updates.
 
  private:
   HeapState& heap_;

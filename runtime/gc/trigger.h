@@ -63,7 +63,7 @@ inline tally_collect_kind decide_for_external(const ExternalLevels& external, st
 inline tally_collect_kind decide_for_other_spaces(const tally_trigger_info& now,
                                                   std::uint64_t capacity_bytes) noexcept {
   const std::uint64_t allowed = saturating_sub(capacity_bytes, now.live_bytes) / 4 * 3;
-  const std::uint64_t young = now.footprint_bytes - now.footprint_after_bytes;
+  const std::uint64_t young = young_bytes_of(now);
   const std::uint64_t promoted = now.footprint_after_bytes - now.live_bytes;
   if (young + promoted < std::max(allowed, Pacer::kLeastNurseryBytes)) return TALLY_COLLECT_NONE;
   return promoted > young ? TALLY_COLLECT_FULL : TALLY_COLLECT_YOUNG;

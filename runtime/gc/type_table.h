@@ -37,6 +37,7 @@ class TypeTable {
 
   // During a collection. Indexed by type.
   [[nodiscard]] const Layout* layouts() const noexcept { return layouts_.data(); }
+  [[nodiscard]] const Layout& layout_of(Address object) const noexcept { return layouts_[Header::of(object).type()]; }
 
   [[nodiscard]] bool has_callbacks() const noexcept {
     return std::ranges::any_of(layouts_, [](const Layout& layout) { return layout.trace != nullptr; });

@@ -33,7 +33,10 @@ void trace_to_the_end(HeapState& heap, bool young, tally_visitor& keep, Drain dr
   }
   heap.ephemerons.clear_rest();
 
-  const auto update = [&](Edge edge) { survivors.update(edge); };
+  const auto update = [&](Edge edge) {
+    if (!young && survivors.has(edge.target)) anchor_region(heap.spaces.chunk_map().current_view(), edge.target);
+    survivors.update(edge);
+  };
   CallbackVisitor updater(heap.world.decoder(), update, young);
   run_weak_callbacks(heap, updater);
 }

@@ -8,14 +8,16 @@
 namespace tally {
 namespace {
 
-void note_move(WeakEntry& entry, Address to) { entry.client->moved(entry, std::exchange(entry.object, to)); }
-
 void drop_entry(TwoWayList<WeakEntry>& generation, WeakEntry& entry) {
   generation.remove(entry);
   entry.client->died(entry);
 }
 
 }  // namespace
+
+void WeakEntry::move_to(Address now) noexcept {
+  if (now != object) client->moved(*this, std::exchange(object, now));
+}
 
 TwoWayList<WeakEntry>& WeakTable::generation_of(const WeakEntry& entry) noexcept {
   return has_flag(entry.object, Header::kOld) ? old_ : young_;
@@ -39,16 +41,15 @@ void WeakTable::sweep(const Survivors& survivors) noexcept {
   }
   young_.for_each([&](WeakEntry& entry) {
     if (!survivors.has(entry.object)) return drop_entry(young_, entry);
-    if (const Address now = survivors.follow(entry.object); now != entry.object) note_move(entry, now);
+    entry.move_to(survivors.follow(entry.object));
     young_.remove(entry);
     old_.push_front(entry);
   });
 }
 
-void WeakTable::follow_moves() noexcept {
-  old_.for_each([](WeakEntry& entry) {
-    const Header header = Header::of(entry.object);
-    if (header.has(Header::kForwarded)) note_move(entry, header.copy());
+void WeakTable::anchor_watched_objects(const ChunkMap& chunk_map) const noexcept {
+  old_.for_each([&](const WeakEntry& entry) {
+    if (entry.client->keys_by_address()) anchor_region(chunk_map.current_view(), entry.object);
   });
 }
 

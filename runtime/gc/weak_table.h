@@ -6,6 +6,7 @@
 
 namespace tally {
 
+class ChunkMap;
 class Survivors;
 class WeakClient;
 
@@ -15,12 +16,16 @@ struct WeakEntry {
   WeakClient* client = nullptr;
   WeakEntry* previous = nullptr;
   WeakEntry* next = nullptr;
+
+  void move_to(Address now) noexcept;
 };
 
 // Hears, with the world stopped, what became of its entries' objects. It must not change the table then.
 class WeakClient {
  public:
   virtual void moved(WeakEntry& /*entry*/, Address /*from*/) noexcept {}
+  // True if it must never hear of a move to where another of its objects has yet to move from.
+  [[nodiscard]] virtual bool keys_by_address() const noexcept { return false; }
   // The entry has left the table.
   virtual void died(WeakEntry& entry) noexcept = 0;
 
@@ -38,8 +43,13 @@ class WeakTable {
 
   // After tracing, and before the sweep lets go of what is dead. Every survivor is old from then on.
   void sweep(const Survivors& survivors) noexcept;
-  // After each round of evacuation, while the forwarding addresses are there.
-  void follow_moves() noexcept;
+  // When a full collection has moved objects. `follow` gives an object's new address.
+  template <class Follow>
+  void follow_moves(Follow follow) noexcept {
+    old_.for_each([&](WeakEntry& entry) { entry.move_to(follow(entry.object)); });
+  }
+  // Before a slide.
+  void anchor_watched_objects(const ChunkMap& chunk_map) const noexcept;
   // For the VM's end: reports the death of each of this client's entries. The client must not call the table then.
   void drop_all(const WeakClient& client) noexcept;
 

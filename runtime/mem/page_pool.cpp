@@ -6,7 +6,6 @@
 namespace tally {
 namespace {
 
-constexpr std::size_t kHugePageBytes = 2 * kMiB;
 // Shared reservations grow with the space up to this size, which keeps the search of one to a microsecond or so.
 constexpr std::size_t kLargestSharedBytes = 64 * kMiB;
 

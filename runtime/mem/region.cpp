@@ -18,6 +18,17 @@ std::span<std::uint64_t, kRegionWords / Bits::kPerWord> mark_words(const Region&
 
 void Region::clear_marks() const noexcept { std::ranges::fill(mark_words(*this), 0); }
 
+void Region::mark_first(std::size_t bytes) noexcept {
+  const auto words = mark_words(*this);
+  const std::size_t whole = bytes / kWordBytes / Bits::kPerWord;
+  std::ranges::fill(words.first(whole), Bits::kAll);
+  std::ranges::fill(words.subspan(whole), 0);
+  marks().set(whole * Bits::kPerWord, bytes / kWordBytes);
+  live_bytes = bytes;
+  live_runs = bytes == 0 ? 0 : 1;
+  sure_fit = kRegionBytes - live_bytes;
+}
+
 void Region::measure() noexcept {
   std::uint64_t any = 0;
   std::uint64_t all = Bits::kAll;

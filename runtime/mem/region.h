@@ -61,7 +61,8 @@ struct alignas(kCacheLineBytes) Region {
   tally_space space = TALLY_SPACE_OBJECT;
   State state = State::kUncommitted;
   Contents contents = Contents::kLinks;
-  std::atomic<bool> pending = false;  // On the tracers' shared list.
+  std::atomic<bool> pending = false;   // On the tracers' shared list.
+  std::atomic<bool> anchored = false;  // The last full collection found a reason not to slide it: see gc/slider.h.
   bool evacuating = false;
   bool received_copies = false;   // Since the last full collection began.
   bool has_held_objects = false;  // Known only to an evacuation.
@@ -86,9 +87,18 @@ struct alignas(kCacheLineBytes) Region {
   [[nodiscard]] Bits logged_bits() const { return Bits(&chunk_logged_bits(start()).word_of(chunk_bit(start()))); }
 
   void clear_marks() const noexcept;
+  // Makes it one row of old objects from its start, and one hole.
+  void mark_first(std::size_t bytes) noexcept;
   // Brings `live_bytes`, `live_runs` and `sure_fit` up to date with the marks.
   void measure() noexcept;
 };
+
+// Keeps the region that `address` is in, if any, from sliding. Relaxed: it is read once the tracers have been joined.
+inline void anchor_region(const tally_impl_chunk_map& chunks, Address address) {
+  if (chunk_kind(chunks, address) < ChunkKind::kRegions || chunk_kind(chunks, address) == ChunkKind::kPages) return;
+  std::atomic<bool>& anchored = Region::of(address).anchored;
+  if (!anchored.load(std::memory_order_relaxed)) anchored.store(true, std::memory_order_relaxed);
+}
 
 // The word at which a row of young objects may end. ASan has it poisoned if the row does.
 [[gnu::no_sanitize_address]] inline std::uint64_t peek_row(Address at) { return *at.as<tally_word>(); }
@@ -97,7 +107,7 @@ inline bool row_ends_at(Address at) { return peek_row(at) == 0; }
 
 struct RegionChunk {
   alignas(kCacheLineBytes) RegionChunk* next = nullptr;
-  bool huge_pages = false;
+  std::size_t huge_bytes = 0;  // From its start, on huge pages.
   std::array<Region, kRegionsPerChunk - 1> regions;
 
   static RegionChunk& of(const Region& region) {

@@ -70,11 +70,13 @@ bool RegionPool::try_add_chunk(Draw draw) noexcept {
     chunk_map_.unreserve(start, kChunkBytes);
     return false;
   }
-  // A huge page is resident whole, so a small heap does without, and so does a chunk that the limit cannot fill.
-  const bool huge_pages = !chunks_.empty() && available >= kChunkBytes;
-  os_.use_huge_pages(start, kChunkBytes, huge_pages);
+  // A huge page is resident whole, so a small heap does without, and so does a part that the limit cannot fill.
+  const std::size_t huge_bytes =
+      chunks_.empty() ? 0 : std::min<std::uint64_t>(available / kHugePageBytes * kHugePageBytes, kChunkBytes);
+  if (huge_bytes != 0) os_.use_huge_pages(start, huge_bytes, true);
+  if (huge_bytes != kChunkBytes) os_.use_huge_pages(start + huge_bytes, kChunkBytes - huge_bytes, false);
   auto* chunk = new (start.as()) RegionChunk;
-  chunk->huge_pages = huge_pages;
+  chunk->huge_bytes = huge_bytes;
   chunks_.push_front(*chunk);
   for (Region& region : chunk->regions) uncommitted_.push_back(region);
   return true;
@@ -88,7 +90,7 @@ void RegionPool::remove_chunk(RegionChunk& chunk) noexcept {
 std::uint64_t RegionPool::release_from(RegionChunk& chunk, std::uint64_t bytes) noexcept {
   if (!has(chunk, State::kCached)) return 0;
   // Or the kernel would fill the gaps in again.
-  if (std::exchange(chunk.huge_pages, false)) os_.use_huge_pages(chunk.start(), kChunkBytes, false);
+  if (std::exchange(chunk.huge_bytes, 0) != 0) os_.use_huge_pages(chunk.start(), kChunkBytes, false);
 
   std::uint64_t released = 0;
   // Runs take in uncommitted regions too, which a huge page may have made resident.
@@ -119,6 +121,24 @@ void RegionPool::release(std::uint64_t bytes) noexcept {
   }
   cached_.drain([&](Region& region) { (region.state == State::kCached ? cached_ : uncommitted_).push_back(region); });
   books_.refund(TALLY_SPACE_OBJECT, released);
+}
+
+// The oldest chunk comes first: it has the nursery, and what the VM made as it started.
+void RegionPool::gain_huge_pages() noexcept {
+  constexpr std::size_t kLeastChunks = 4;  // A smaller heap fits in the TLB.
+  if (chunks_.size() < kLeastChunks) return;
+  RegionChunk* oldest = nullptr;
+  std::size_t whole_bytes = 0;
+  for (RegionChunk& chunk : chunks_) {
+    const auto gap = std::ranges::find(chunk.regions, State::kUncommitted, &Region::state);
+    const std::size_t committed = kChunkHeaderBytes + (gap - chunk.regions.begin()) * kRegionBytes;
+    if (committed < chunk.huge_bytes + kHugePageBytes) continue;
+    oldest = &chunk;
+    whole_bytes = committed / kHugePageBytes * kHugePageBytes;
+  }
+  if (oldest == nullptr) return;
+  oldest->huge_bytes = whole_bytes;
+  os_.merge_into_huge_pages(oldest->start(), whole_bytes);
 }
 
 void RegionPool::unreserve_empty_chunks() noexcept {

@@ -34,10 +34,14 @@ class RegionPool {
 
   // Decommits about `bytes` of the cached regions, or all of them.
   void release(std::uint64_t bytes) noexcept;
+  // Gives huge pages to one chunk that had to do without, and is now committed all through. It takes a millisecond.
+  void gain_huge_pages() noexcept;
   // Only while the world is stopped.
   void unreserve_empty_chunks() noexcept;
 
   [[nodiscard]] std::uint64_t cached_bytes() const noexcept { return cached_.size() * kRegionBytes; }
+
+  [[nodiscard]] const LinkedList<RegionChunk>& chunks() const noexcept { return chunks_; }
 
   template <class Visit>
   void for_each_in_use(Visit visit) const {

@@ -34,6 +34,7 @@ class Followers final : private WeakClient {
  private:
   void deal(Hand& hand);
   void moved(WeakEntry& entry, Address from) noexcept override;
+  [[nodiscard]] bool keys_by_address() const noexcept override { return true; }
   void died(WeakEntry& entry) noexcept override;
   void take_back(WeakEntry& entry) noexcept { entry = {.next = std::exchange(spare_, &entry)}; }
 

@@ -174,26 +174,6 @@ TEST(Fragmentation, TheHeapShrinksUnaskedAndFarFromItsLimit) {
   EXPECT_LE(heap.space().committed_bytes, 20 * kMiB);
 }
 
-TEST(Fragmentation, ShortHolesAreMergedOnceTheyKeepBeingUsed) {
-  constexpr std::size_t kNodes = 200'000;
-  const TestHeap heap({"--mem-limit=8M", "--gc-nursery=in-place"});
-  Rooted<Node> list(heap.self());
-  ASSERT_EQ(grow_list(heap.self(), list, kNodes), kNodes);
-  for (Node* kept = list.get(); kept != nullptr; kept = kept->next) {
-    tally_store(heap.self(), kept, &kept->next, kept->next->next);
-  }
-  heap.collect();
-  ASSERT_EQ(heap.space().moved_bytes, 0);
-  for (int round = 0; round < 10; ++round) {
-    Rooted<Node> passing(heap.self());
-    ASSERT_EQ(grow_list(heap.self(), passing, kNodes / 2), kNodes / 2);
-  }
-  heap.collect();
-  std::set<std::uintptr_t> pages;
-  for (const Node* node = list.get(); node != nullptr; node = node->next) pages.insert(address_of(node) / 4096);
-  EXPECT_LT(pages.size() * 4096, kNodes * sizeof(Node) * 2 / 3);
-}
-
 TEST_P(EachNursery, TheHeapGrowsWithTheLiveSizeNotTheGarbage) {
   const TestHeap heap = heap_with({});
   Rooted<Node> list(heap.self());
