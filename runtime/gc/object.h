@@ -27,7 +27,6 @@ struct Header {
   // These two are set only during a collection, and may linger on the dead.
   static constexpr std::uint64_t kHeld = 64;      // It must not move: see HeldObjects.
   static constexpr std::uint64_t kAwaited = 128;  // It is a key: see Ephemerons.
-  static constexpr std::uint64_t kVmBits = 0xff00;
 
   std::uint64_t bits;
 

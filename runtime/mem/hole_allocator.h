@@ -77,7 +77,7 @@ class HoleAllocator {
     Region* region = nullptr;
   };
 
-  Address try_allocate_in_next_holes(std::size_t bytes) noexcept;
+  Address try_allocate_in_next_holes(std::size_t bytes) noexcept;  // `try_allocate_inline`, kept out of line.
   [[nodiscard]] Cursor& cursor_for(std::size_t bytes) noexcept;
   bool try_advance(Cursor& cursor, std::size_t bytes) noexcept;
   static void prefetch_holes(Cursor& cursor) noexcept;

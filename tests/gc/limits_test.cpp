@@ -6,8 +6,6 @@
 #include <new>
 #include <random>
 
-#include <set>
-
 #include "support/test_heap.h"
 
 namespace tally::test {

@@ -1,6 +1,7 @@
 // The sizing and nursery policies, run against simulated programs with no heap behind them.
 
 #include "gc/pacer.h"
+#include "gc/nursery_policy.h"
 
 #include <gtest/gtest.h>
 
