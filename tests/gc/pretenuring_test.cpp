@@ -59,9 +59,11 @@ TEST(Pretenuring, ATableIsNotCopiedAndTheNurseryReturnsForGarbage) {
   const TestHeap heap({"--mem-limit=24M"});
   ChurningTable table(heap, kTableLength, 0);
   table.churn(4 * kTableLength);
-  const tally_space_stats before = heap.space();
+  const EventLog log(heap.get());
   table.churn(10 * kTableLength);
-  EXPECT_LT(heap.space().moved_bytes - before.moved_bytes, (heap.space().allocated_bytes - before.allocated_bytes) / 4);
+  std::uint64_t copied_bytes = 0;
+  for (const tally_gc_event& end : log.ends()) copied_bytes += end.copying ? end.moved_bytes : 0;
+  EXPECT_LT(copied_bytes, 10 * kTableLength * sizeof(Node) / 4);
   ASSERT_TRUE(table.matches_model());
 
   const std::uint64_t fulls = heap.gc().full_collections;
