@@ -12,6 +12,7 @@ target_include_directories(tally_lua SYSTEM PUBLIC "$<BUILD_INTERFACE:${TALLY_LU
 target_link_libraries(tally_lua PUBLIC tally_library)
 # The default model for position-independent code makes every allocation save registers for a call.
 target_compile_options(tally_lua PRIVATE -ftls-model=initial-exec)
+target_compile_definitions(tally_lua PRIVATE _GNU_SOURCE)
 tally_warnings(tally_lua)
 install(TARGETS tally_lua EXPORT TallyTargets)
 install(DIRECTORY include/tally TYPE INCLUDE)

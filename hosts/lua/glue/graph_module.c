@@ -1,5 +1,6 @@
 /* Lua's nodes in the memory graph: `vm/lua`, and beneath it those that scripts set with `tally.node`. */
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +17,7 @@ bool tally_impl_lua_provide(tally_graph* graph, tally_detail detail, void* unuse
 }
 
 typedef struct ScriptNode {
-  char* name;
+  const char* name;           /* It follows the node, in the same block. */
   lua_Integer bytes, objects; /* No count if `objects` is negative. */
 } ScriptNode;
 
@@ -26,22 +27,28 @@ typedef struct ScriptNodes {
   tally_heap* heap;         /* Null once the state is closing. */
   tally_provider* provider; /* Null until the first node. */
   pthread_mutex_t mutex;    /* For changes to the rest, and for the provider. */
-  ScriptNode* nodes;        /* Sorted by name. */
-  size_t count, capacity;
+  void* nodes;              /* A `tsearch` tree, by name. */
 } ScriptNodes;
 
 static const char kScriptNodesKey = 0;
+
+static int compare_names(const void* one, const void* other) {
+  return strcmp(((const ScriptNode*)one)->name, ((const ScriptNode*)other)->name);
+}
+
+static void provide_script_node(const void* entry, VISIT visit, void* graph) {
+  if (visit != postorder && visit != leaf) return; /* These two come in the order of the names. */
+  const ScriptNode* set = *(ScriptNode* const*)entry;
+  tally_node* node = tally_node_add(graph, set->name);
+  tally_node_size(node, (uint64_t)set->bytes);
+  if (set->objects >= 0) tally_node_count(node, "object_count", (uint64_t)set->objects);
+}
 
 static bool provide_script_nodes(tally_graph* graph, tally_detail detail, void* data) {
   ScriptNodes* all = data;
   if (detail == TALLY_DETAIL_BACKGROUND) return true;
   pthread_mutex_lock(&all->mutex);
-  for (size_t index = 0; index < all->count; ++index) {
-    const ScriptNode* set = &all->nodes[index];
-    tally_node* node = tally_node_add(graph, set->name);
-    tally_node_size(node, (uint64_t)set->bytes);
-    if (set->objects >= 0) tally_node_count(node, "object_count", (uint64_t)set->objects);
-  }
+  twalk_r(all->nodes, provide_script_node, graph);
   pthread_mutex_unlock(&all->mutex);
   return true;
 }
@@ -49,8 +56,7 @@ static bool provide_script_nodes(tally_graph* graph, tally_detail detail, void* 
 static int close_script_nodes(lua_State* state) {
   ScriptNodes* all = lua_touserdata(state, 1);
   tally_provider_remove(all->heap, all->provider);
-  for (size_t index = 0; index < all->count; ++index) free(all->nodes[index].name);
-  free(all->nodes);
+  tdestroy(all->nodes, free);
   *all = (ScriptNodes){.heap = NULL};
   return 0;
 }
@@ -66,51 +72,31 @@ void tally_impl_lua_prepare_nodes(lua_State* state, tally_heap* heap) {
   lua_rawsetp(state, LUA_REGISTRYINDEX, &kScriptNodesKey);
 }
 
-/* Where `name` is, or belongs. */
-static size_t place_of(const ScriptNodes* all, const char* name) {
-  size_t low = 0;
-  for (size_t high = all->count; low < high;) {
-    const size_t middle = low + (high - low) / 2;
-    if (strcmp(all->nodes[middle].name, name) < 0) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
-}
-
-static bool try_insert(ScriptNodes* all, size_t place, const char* name) {
-  if (all->count == all->capacity) {
-    const size_t capacity = 2 * all->capacity + 4;
-    ScriptNode* larger = realloc(all->nodes, capacity * sizeof *larger);
-    if (larger == NULL) return false;
-    all->nodes = larger;
-    all->capacity = capacity;
-  }
-  char* copy = strdup(name);
-  if (copy == NULL) return false;
-  memmove(&all->nodes[place + 1], &all->nodes[place], (all->count++ - place) * sizeof(ScriptNode));
-  all->nodes[place].name = copy;
-  return true;
-}
-
-static void erase(ScriptNodes* all, size_t place) {
-  free(all->nodes[place].name);
-  memmove(&all->nodes[place], &all->nodes[place + 1], (--all->count - place) * sizeof(ScriptNode));
+/* Null when out of memory. */
+static ScriptNode* try_insert(ScriptNodes* all, const char* name) {
+  const size_t name_bytes = strlen(name) + 1;
+  ScriptNode* node = malloc(sizeof *node + name_bytes);
+  if (node == NULL) return NULL;
+  node->name = memcpy(node + 1, name, name_bytes);
+  if (tsearch(node, &all->nodes, compare_names) != NULL) return node;
+  free(node);
+  return NULL;
 }
 
 /* Negative `bytes` remove the node. */
 static bool try_set(ScriptNodes* all, const char* name, lua_Integer bytes, lua_Integer objects) {
-  const size_t place = place_of(all, name);
-  const bool exists = place < all->count && strcmp(all->nodes[place].name, name) == 0;
+  const ScriptNode key = {.name = name};
+  ScriptNode* const* found = tfind(&key, &all->nodes, compare_names);
+  ScriptNode* node = found != NULL ? *found : NULL;
   if (bytes < 0) {
-    if (exists) erase(all, place);
+    tdelete(&key, &all->nodes, compare_names);
+    free(node);
     return true;
   }
-  if (!exists && !try_insert(all, place, name)) return false;
-  all->nodes[place].bytes = bytes;
-  all->nodes[place].objects = objects;
+  if (node == NULL) node = try_insert(all, name);
+  if (node == NULL) return false;
+  node->bytes = bytes;
+  node->objects = objects;
   return true;
 }
 
