@@ -40,7 +40,17 @@ TEST(SchemeErrors, WhileRunning) {
                {"(define-syntax m (syntax-rules () ((_ a) (car a))))\n(m 0)", "3: error: car: expected a pair, got 0"},
                {"(eval '(car 0) (environment '(scheme base)))", "2: error: car: expected a pair, got 0"},
                {"(error \"\\x1b;[2J\")", "2: error: ?[2J"},
+               {"(error \"\\x9b;2J\\x7f;\")", "2: error: ?2J?"},
            });
+}
+
+// Cut short at the null, each of these names would be the program's own.
+TEST(SchemeErrors, AFileNameWithANullIsRefused) {
+  for (const std::string procedure : {"delete-file", "file-exists?", "open-output-file", "open-input-file",
+                                      "heap-snapshot", "trace-start", "memory-dump"}) {
+    EXPECT_EQ(run_source("(" + procedure + R"( "p.scm\x0;.bak"))"),
+              (Outcome{1, "", "p.scm:1: error: " + procedure + ": a file's name cannot have a null character\n"}));
+  }
 }
 
 TEST(SchemeErrors, WhileExpanding) {

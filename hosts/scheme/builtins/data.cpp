@@ -1,82 +1,10 @@
-// Equivalence, pairs, lists and records.
+// Predicates, pairs, lists and records.
 #include <array>
-#include <random>
-#include <unordered_map>
 
 #include "builtins/builtins.h"
 
 namespace scheme {
 namespace {
-
-// `equal?` for data of any depth, with or without cycles. Nothing allocates in the heap, so addresses can be keys.
-// After Adams and Dybvig: most steps just compare, but now and then a run of steps also merges the two sides into
-// one set, and skips sides that are in one set already. Merges are finite, so the walk ends.
-class Comparison {
- public:
-  bool equal(Value x, Value y) {
-    while (step(x, y)) {
-      if (todo_.empty()) return true;
-      std::tie(x, y) = todo_.back();
-      todo_.pop_back();
-    }
-    return false;
-  }
-
- private:
-  static constexpr int kPlainSteps = 2000, kMergingSteps = 20;
-
-  bool step(Value x, Value y) {
-    for (; x != y && is_pair(x) && is_pair(y); x = cdr(x), y = cdr(y)) {
-      if (were_met(x, y)) return true;
-      if (!compare_part(car(x), car(y))) return false;
-    }
-    if (x == y || !is(x, Type::kVector) || !is(y, Type::kVector)) return equal_leaves(x, y);
-    if (slots(x).size() != slots(y).size()) return false;
-    if (were_met(x, y)) return true;
-    for (std::size_t i = 0; i < slots(x).size(); i++) {
-      if (!compare_part(slot(x, i), slot(y, i))) return false;
-    }
-    return true;
-  }
-
-  bool compare_part(Value x, Value y) {
-    if (x == y || !(is_pair(x) || is(x, Type::kVector))) return equal_leaves(x, y);
-    todo_.emplace_back(x, y);
-    return true;
-  }
-
-  static bool equal_leaves(Value x, Value y) {
-    if (is_eqv(x, y)) return true;
-    if (is(x, Type::kString) && is(y, Type::kString)) return chars_of(x) == chars_of(y);
-    return is(x, Type::kBytevector) && is(y, Type::kBytevector) && bytes_of(x) == bytes_of(y);
-  }
-
-  bool were_met(Value x, Value y) {
-    if (--fuel_ > 0) return false;
-    x = representative(x);
-    y = representative(y);
-    if (x == y) {
-      fuel_ = 0;
-      return true;
-    }
-    merged_[x] = y;
-    if (fuel_ < -kMergingSteps) fuel_ = static_cast<int>(random_() % kPlainSteps);
-    return false;
-  }
-
-  Value representative(Value value) {
-    for (auto entry = merged_.find(value); entry != merged_.end(); entry = merged_.find(value)) {
-      if (const auto above = merged_.find(entry->second); above != merged_.end()) entry->second = above->second;
-      value = entry->second;
-    }
-    return value;
-  }
-
-  std::vector<std::pair<Value, Value>> todo_;
-  std::unordered_map<Value, Value> merged_;
-  std::minstd_rand random_;  // Keeps the merging runs from falling into step with a cycle.
-  int fuel_ = kPlainSteps;
-};
 
 bool is_eq(Value x, Value y) { return x == y; }
 
@@ -179,10 +107,6 @@ constexpr auto kDataPrimitives = std::to_array<Primitive>({
 });
 
 }  // namespace
-
-bool is_equal(Value x, Value y) {
-  return x == y || ((is_pair(x) || is_object(x)) && !is(x, Type::kSymbol) ? Comparison().equal(x, y) : is_eqv(x, y));
-}
 
 Primitives data_primitives() { return kDataPrimitives; }
 

@@ -67,8 +67,9 @@ Value compare_numbers(Machine& /*m*/, Arguments a) {
 
 template <class Order>
 Value extreme(Heap& heap, Value x, Value y) {
+  if (are_fixnums(x, y)) return Order{}(fixnum_of(y), fixnum_of(x)) ? y : x;
   const Value best = Order{}(comparable(y), comparable(x)) || std::isnan(real_arg(y)) ? y : x;
-  return are_fixnums(x, y) || is_flonum(best) ? best : heap.flonum(real_arg(best));
+  return is_flonum(best) ? best : heap.flonum(real_arg(best));
 }
 
 enum class Rounding : std::uint8_t { kTruncate, kFloor };

@@ -115,16 +115,16 @@ struct Operations {
   }
 };
 
+Value make_vector(Machine& m, Arguments a) {
+  return m.heap.filled(Type::kVector, count_arg(a[0]), a.size() > 1 ? a[1] : fixnum(0));
+}
+
 using V = Operations<Vectors>;
 using S = Operations<Strings>;
 using B = Operations<Bytevectors>;
 
 constexpr auto kSequencePrimitives = std::to_array<Primitive>({
-    {
-        "make-vector", 1, 2,
-        RETURNING(m.heap.filled(Type::kVector, count_arg(a[0]), a.size() > 1 ? a[1] : fixnum(0)))  // namespace
-    }                                                                                              // namespace scheme
-    ,
+    {"make-vector", 1, 2, make_vector},
     {"vector", 0, kVariadic, RETURNING(m.heap.object(Type::kVector, a))},
     {"vector-length", 1, 1, V::length},
     {"vector-ref", 2, 2, V::ref},

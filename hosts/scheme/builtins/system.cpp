@@ -60,7 +60,7 @@ auto now() {
   return std::chrono::duration_cast<Unit>(Clock::now().time_since_epoch()).count();
 }
 
-std::string path_arg(Value value) { return encode_utf8(string_arg(value)); }
+std::string path_arg(Value value) { return checked_path(encode_utf8(string_arg(value))); }
 
 Value resume(Machine& m, Arguments a) {
   const Value result = a[1];
@@ -123,13 +123,13 @@ constexpr auto kSystemPrimitives = std::to_array<Primitive>({
 Primitives system_primitives() { return kSystemPrimitives; }
 
 void report_error(const Machine& machine, Location where, std::string_view message) {
-  std::string line = where.in_program() ? machine.files[where.file] + ":" + std::to_string(where.line) : "tally-scheme";
-  line.append(": error: ").append(message).append("\n");
-  for (char& byte : line) {
-    if (byte != '\n' && byte != '\t' && static_cast<unsigned char>(byte) < ' ') byte = '?';  // No terminal commands.
+  std::string text = where.in_program() ? machine.files[where.file] + ":" + std::to_string(where.line) : "tally-scheme";
+  std::u32string line = decode_utf8(text.append(": error: ").append(message).append("\n"));
+  for (char32_t& code : line) {
+    if (code != '\n' && code != '\t' && is_control(code)) code = '?';  // No terminal commands.
   }
   std::fflush(stdout);
-  std::fputs(line.c_str(), stderr);
+  std::fputs(encode_utf8(line).c_str(), stderr);
 }
 
 }  // namespace scheme

@@ -3,16 +3,17 @@
 #include <tally/tally.hpp>
 
 #include "builtins/builtins.h"
+#include "text/input.h"
 #include "vm/utf8.h"
 
 namespace scheme {
 namespace {
 
-tally_heap* heap_of(const Machine& m) { return tally_heap_of(m.heap.mutator()); }
-
 std::string text_arg(Value value) {
   return is(value, Type::kSymbol) ? std::string(bytes_of(value)) : encode_utf8(string_arg(value));
 }
+
+std::string output_arg(Value value) { return checked_path(text_arg(value)); }
 
 Value done(tally_status status) {
   if (status == TALLY_OK) return kUnspecified;
@@ -29,22 +30,22 @@ Value start(Machine& m, Arguments a) {
     done(tally_options_set(options.get(), ("mem-trace-" + setting.substr(0, equals)).c_str(),
                            equals == std::string::npos ? nullptr : &setting[equals + 1]));
   }
-  return done(tally_trace_start(heap_of(m), text_arg(a[0]).c_str(), a.size() > 1 ? options.get() : nullptr));
+  return done(tally_trace_start(m.heap.tally(), output_arg(a[0]).c_str(), a.size() > 1 ? options.get() : nullptr));
 }
 
 // The collection lets the trace tell what is held from garbage.
 Value stop(Machine& m, Arguments /*a*/) {
-  if (tally_trace_is_running(heap_of(m))) tally_collect(m.heap.mutator(), TALLY_COLLECT_FULL);
-  return done(tally_trace_stop(heap_of(m)));
+  if (tally_trace_is_running(m.heap.tally())) tally_collect(m.heap.mutator(), TALLY_COLLECT_FULL);
+  return done(tally_trace_stop(m.heap.tally()));
 }
 
 Value step(Machine& m, Arguments a) {
-  tally_trace_step(heap_of(m), a.empty() ? nullptr : text_arg(a[0]).c_str());
+  tally_trace_step(m.heap.tally(), a.empty() ? nullptr : text_arg(a[0]).c_str());
   return kUnspecified;
 }
 
 Value pop_owner(Machine& m, Arguments a) {
-  tally_trace_owner_pop(heap_of(m), count_arg(a[0]));
+  tally_trace_owner_pop(m.heap.tally(), count_arg(a[0]));
   return kUnspecified;
 }
 
@@ -54,13 +55,13 @@ const void* object_arg(Value value) {
 }
 
 Value set_owner(Machine& m, Arguments a) {
-  tally_trace_owner_set(heap_of(m), object_arg(a[0]), a.size() > 1 ? text_arg(a[1]).c_str() : nullptr);
+  tally_trace_owner_set(m.heap.tally(), object_arg(a[0]), a.size() > 1 ? text_arg(a[1]).c_str() : nullptr);
   return kUnspecified;
 }
 
 template <tally_access kAccess>
 Value access(Machine& m, Arguments a) {
-  tally_trace_access(heap_of(m), object_arg(a[0]), 1, kAccess);
+  tally_trace_access(m.heap.tally(), object_arg(a[0]), 1, kAccess);
   return kUnspecified;
 }
 
@@ -76,25 +77,25 @@ Value memory_graph(Machine& m, Arguments a) {
   const std::string format = a.size() > 1 ? text_arg(a[1]) : "text";
   if (format != "text" && format != "json") fail_expecting("text or json", a[1]);
   const tally::Heap::Report text(
-      tally_graph_report(heap_of(m), detail_arg(a, 0), format == "json" ? TALLY_REPORT_JSON : TALLY_REPORT_TEXT));
+      tally_graph_report(m.heap.tally(), detail_arg(a, 0), format == "json" ? TALLY_REPORT_JSON : TALLY_REPORT_TEXT));
   if (!text) fail_out_of_memory();
   return m.heap.string(decode_utf8(text.get()));
 }
 
 Value memory_dump(Machine& m, Arguments a) {
   const bool has_path = !a.empty() && a[0] != kFalse;
-  return done(tally_graph_dump(heap_of(m), detail_arg(a, 1), has_path ? text_arg(a[0]).c_str() : nullptr));
+  return done(tally_graph_dump(m.heap.tally(), detail_arg(a, 1), has_path ? output_arg(a[0]).c_str() : nullptr));
 }
 
 constexpr auto kTracePrimitives = std::to_array<Primitive>({
-    {"heap-snapshot", 1, 1, RETURNING(done(tally_snapshot_write(m.heap.mutator(), text_arg(a[0]).c_str(), 0)))},
+    {"heap-snapshot", 1, 1, RETURNING(done(tally_snapshot_write(m.heap.mutator(), output_arg(a[0]).c_str(), 0)))},
     {"trace-start", 1, kVariadic, start},
     {"memory-graph", 0, 2, memory_graph},
     {"memory-dump", 0, 2, memory_dump},
-    {"trace-flush", 0, 0, RETURNING(done(tally_trace_flush(heap_of(m))))},
+    {"trace-flush", 0, 0, RETURNING(done(tally_trace_flush(m.heap.tally())))},
     {"trace-stop", 0, 0, stop},
     {"trace-step", 0, 1, step},
-    {"%push-owner", 1, 1, RETURNING(fixnum(tally_trace_owner_push(heap_of(m), text_arg(a[0]).c_str())))},
+    {"%push-owner", 1, 1, RETURNING(fixnum(tally_trace_owner_push(m.heap.tally(), text_arg(a[0]).c_str())))},
     {"%pop-owner", 1, 1, pop_owner},
     {"trace-set-owner!", 1, 2, set_owner},
     {"trace-read", 1, 1, access<TALLY_ACCESS_READ>},

@@ -78,8 +78,13 @@ bool Input::is_ready() const {
   return poll(&request, 1, 0) > 0;
 }
 
+std::string checked_path(std::string path) {
+  if (path.find('\0') == std::string::npos) return path;
+  throw Failure{.message = "a file's name cannot have a null character", .kind = ErrorKind::kFile};
+}
+
 File open_file(Heap& heap, const std::string& path, const char* mode) {
-  std::FILE* file = std::fopen(path.c_str(), mode);
+  std::FILE* file = std::fopen(checked_path(path).c_str(), mode);
   if (file == nullptr && (errno == EMFILE || errno == ENFILE)) {
     tally_collect(heap.mutator(), TALLY_COLLECT_FULL);  // Dropped ports may hold the descriptors.
     file = std::fopen(path.c_str(), mode);

@@ -38,6 +38,9 @@ class Input {
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
+// Fails on a null character, at which the C library would cut the name short and find another file.
+std::string checked_path(std::string path);
+
 // Both may collect, and fail with a file error that gives the cause.
 File open_file(Heap& heap, const std::string& path, const char* mode);
 std::string read_whole_file(Heap& heap, const std::string& path);

@@ -19,8 +19,6 @@ std::span<const Value> parts_of(Value value) {
   return is(value, Type::kVector) ? slots(value) : std::span<Value>();
 }
 
-bool is_control(char32_t code) { return code < ' ' || (code >= 0x7F && code < 0xA0); }
-
 // Whether the reader would take this name for something else.
 bool needs_bars(std::u32string_view name) {
   if (name.empty() || name == U"." || name.find_first_of(U"#'`,") == 0) return true;

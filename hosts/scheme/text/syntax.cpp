@@ -99,14 +99,14 @@ const Syntax* append_elements(const Syntax* list, Forms& out) {
 }
 
 Arena::Arena(Heap& heap)
-    : heap_(heap), arena_(heap.collecting_if_refused([&] { return tally_arena_new(tally_heap_of(heap.mutator())); })) {}
+    : heap_(heap), arena_(heap.collecting_if_refused([&] { return tally_arena_new(heap.tally()); })) {}
 
 void* Arena::allocate_at_limit(std::size_t size, std::size_t alignment) {
   if (no_collection_ == 0) {
     return heap_.collecting_if_refused([&] { return tally_arena_alloc_aligned(arena_, size, alignment); });
   }
   overflow_bytes_ += size;
-  const std::uint64_t limit = tally_limit_read(tally_heap_of(heap_.mutator())).bytes;
+  const std::uint64_t limit = tally_limit_read(heap_.tally()).bytes;
   if (overflow_bytes_ > std::max(limit, kLeastOverflowBytes)) fail_out_of_memory();
   return overflow_.allocate(size, alignment);
 }

@@ -21,8 +21,9 @@ struct HashTable {
   Value entries = kFalse, chains = kFalse;  // `capacity` entries, and twice as many chains.
   Value same_procedure, hash_procedure;     // For the program to ask for.
   Value custom_hash;                        // A procedure of the key, or #f unless the table is kCustom.
-  std::uint32_t capacity = 0, used = 0,
-                count = 0;    // `used` includes removed entries, and `count` those broken since `swept`.
+  std::uint32_t capacity = 0;
+  std::uint32_t used = 0;     // With the removed entries.
+  std::uint32_t count = 0;    // With those broken since `swept`.
   std::uint32_t settled = 0;  // The keys of this many entries are old.
   Epoch swept = {};
   Equivalence equivalence;

@@ -78,6 +78,7 @@ class Heap {
   explicit Heap(tally_heap* heap);
 
   [[nodiscard]] tally_mutator* mutator() const { return mutator_; }
+  [[nodiscard]] tally_heap* tally() const { return tally_heap_of(mutator_); }
 
   // The `internal` space, for the VM's own tables.
   [[nodiscard]] TableMemory* tables(Table table) { return &tables_[static_cast<std::size_t>(table)]; }

@@ -26,7 +26,7 @@ void raise_in_scheme(Machine& machine, Failure& failure) {
   if (machine.raise == kFalse) throw std::move(failure);
   Heap& heap = machine.heap;
   machine.stack.restart(kFalse, kFalse);
-  if (failure.kind == ErrorKind::kOutOfMemory) tally_open_reserve(tally_heap_of(heap.mutator()));
+  if (failure.kind == ErrorKind::kOutOfMemory) tally_open_reserve(heap.tally());
   try {
     const Root irritants(heap, failure.irritant == kUndefined ? kNil : heap.cons(failure.irritant, kNil));
     const Value message = heap.string(decode_utf8(failure.message));

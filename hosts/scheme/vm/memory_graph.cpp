@@ -47,8 +47,7 @@ bool provide_nodes(tally_graph* target, tally_detail detail, void* data) {
 }  // namespace
 
 GraphedMachine::GraphedMachine(Machine& machine)
-    : heap_(tally_heap_of(machine.heap.mutator())),
-      provider_(tally_provider_add(heap_, "scheme", provide_nodes, &machine)) {
+    : heap_(machine.heap.tally()), provider_(tally_provider_add(heap_, "scheme", provide_nodes, &machine)) {
   if (provider_ == nullptr) fail_out_of_memory();
 }
 

@@ -14,13 +14,13 @@ constexpr std::int64_t kMaxDepthSlots = std::int64_t{1} << 27;
 
 }  // namespace
 
-Stack::Stack(Heap& heap) : heap_(heap), windows_(tally_heap_of(heap.mutator())) {
+Stack::Stack(Heap& heap) : heap_(heap), windows_(heap.tally()) {
   if (!windows_) fail_out_of_memory();
   reserve(0);
   end_interrupt();
   restart(kFalse, kFalse);
   tally_stack_roots_set(heap.mutator(), visit_roots, this);
-  tally_idle_allow_callbacks(tally_heap_of(heap.mutator()));  // They read nothing that is one thread's.
+  tally_idle_allow_callbacks(heap.tally());  // They read nothing that is one thread's.
 }
 
 Stack::~Stack() { tally_stack_roots_set(heap_.mutator(), nullptr, nullptr); }

@@ -18,10 +18,10 @@ constexpr std::size_t kLeastSymbolSlots = 64, kMostSymbolSlots = std::size_t{1} 
 SymbolTable::SymbolTable(Heap& heap)
     : heap_(heap), entries_(heap.tables(Table::kSymbols)), chains_(heap.tables(Table::kSymbols)) {
   resize(kLeastSymbolSlots);
-  if (tally_weak_roots_add(tally_heap_of(heap.mutator()), drop_dead, this) != TALLY_OK) fail_out_of_memory();
+  if (tally_weak_roots_add(heap.tally(), drop_dead, this) != TALLY_OK) fail_out_of_memory();
 }
 
-SymbolTable::~SymbolTable() { tally_weak_roots_remove(tally_heap_of(heap_.mutator()), drop_dead, this); }
+SymbolTable::~SymbolTable() { tally_weak_roots_remove(heap_.tally(), drop_dead, this); }
 
 // Takes the entries that may have died off their chains, newest first, and puts the survivors back.
 void SymbolTable::drop_dead(tally_visitor* visitor, void* data) {

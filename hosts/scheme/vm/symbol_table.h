@@ -23,8 +23,7 @@ class SymbolTable {
   void shrink();
 
  private:
-  // Entries are numbered from 1, in the order of their birth. A chain runs from the newest to the oldest, and ends in
-  // 0.
+  // Entries are numbered from 1, in order of birth. A chain runs from the newest to the oldest, and ends in 0.
   struct Entry {
     Value symbol;
     std::uint32_t hash, next;

@@ -13,8 +13,6 @@ constexpr int kMostPreludeFrames = 256;
 constexpr const char* kOwnBlocks[] = {"leak:scheme::Machine::Machine", "leak:scheme::Heap::Heap",
                                       "leak:scheme::Compiler::"};
 
-tally_heap* heap_of(const Machine& machine) { return tally_heap_of(machine.heap.mutator()); }
-
 // With the calls that are inlined there. Gives whether there is room for more.
 bool add_frame(tally_backtrace* stack, const Machine& machine, Value closure, const Instruction& at) {
   const auto add = [&](std::string_view function, Location where) {
@@ -40,20 +38,21 @@ void walk(tally_backtrace* stack, void* data) {
 
 }  // namespace
 
-TracedMachine::TracedMachine(Machine& machine) : machine_(machine), names_(heap_of(machine), snapshot_names(machine)) {
+TracedMachine::TracedMachine(Machine& machine)
+    : machine_(machine), names_(machine.heap.tally(), snapshot_names(machine)) {
   const tally_backtrace_source source{.walk = walk, .data = &machine};
-  if (tally_trace_stacks_set(heap_of(machine), &source) != TALLY_OK) fail_out_of_memory();
-  if (!tally_trace_is_running(heap_of(machine))) return;
-  for (const char* line : kOwnBlocks) tally_trace_suppress(heap_of(machine), line);
+  if (tally_trace_stacks_set(machine.heap.tally(), &source) != TALLY_OK) fail_out_of_memory();
+  if (!tally_trace_is_running(machine.heap.tally())) return;
+  for (const char* line : kOwnBlocks) tally_trace_suppress(machine.heap.tally(), line);
 }
 
 TracedMachine::~TracedMachine() {
-  tally_trace_stacks_set(heap_of(machine_), nullptr);
+  tally_trace_stacks_set(machine_.heap.tally(), nullptr);
   machine_.stack.restart(kFalse, kFalse);
   tally_snapshot_finish(machine_.heap.mutator());
-  if (!tally_trace_is_running(heap_of(machine_))) return;
+  if (!tally_trace_is_running(machine_.heap.tally())) return;
   tally_collect(machine_.heap.mutator(), TALLY_COLLECT_FULL);
-  tally_trace_teardown(heap_of(machine_));
+  tally_trace_teardown(machine_.heap.tally());
 }
 
 }  // namespace scheme

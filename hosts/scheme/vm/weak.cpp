@@ -44,10 +44,10 @@ Housekeeper::Housekeeper(Heap& heap, Stack& stack)
       stack_(stack),
       weak_tables_(heap.tables(Table::kWeakTables)),
       registrations_(heap, heap.cons(kFalse, kNil)) {
-  if (tally_weak_roots_add(tally_heap_of(heap.mutator()), note_collection, this) != TALLY_OK) fail_out_of_memory();
+  if (tally_weak_roots_add(heap.tally(), note_collection, this) != TALLY_OK) fail_out_of_memory();
 }
 
-Housekeeper::~Housekeeper() { tally_weak_roots_remove(tally_heap_of(heap_.mutator()), note_collection, this); }
+Housekeeper::~Housekeeper() { tally_weak_roots_remove(heap_.tally(), note_collection, this); }
 
 void Housekeeper::note_collection(tally_visitor* visitor, void* data) {
   Housekeeper& self = *static_cast<Housekeeper*>(data);

@@ -11,6 +11,9 @@
 (check (let ((ring (list 1 2))) (set-cdr! (cdr ring) ring) (list (list? ring) (list? '(1 . 2)) (list? '()))) => (#f #f #t))
 (check (list (equal? '(1 #(2 "x" #u8(3))) (list 1 (vector 2 "x" (bytevector 3)))) (equal? '(1 (2)) '(1 (3))) (equal? #(1) #(1 2)))
        => (#t #f #f))
+(check (let ((long (lambda (last) (append (make-list 300 '#(1)) (list last)))))
+         (list (equal? (long "a") (long "a")) (equal? (long "a") (long "b")) (equal? "a" 'a) (equal? "" #u8())))
+       => (#t #f #f #f))
 (check-error (length '(1 . 2)))
 
 (check (let ((v (vector 1 2 3 4 5))) (vector-copy! v 1 v 0 3) (vector-fill! v 'z 4) v) => #(1 1 2 3 z))
