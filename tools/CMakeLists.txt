@@ -1,5 +1,5 @@
 # The `tally` command. Includes point down this list: main.cpp, commands, graph, retained, views, export, analysis, input,
-# model, io, trace_reader.
+# model, io, trace_reader, memory.
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -26,6 +26,8 @@ target_compile_options(tally_tool PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast h
 
 add_executable(tally main.cpp)
 target_link_libraries(tally PRIVATE tally_tool CLI11::CLI11)
-target_compile_options(tally PRIVATE -O0)  # Optimising CLI11 triples its time to compile, and gains nothing.
+# Optimising CLI11 fully takes long, and gains nothing. But the linker keeps this file's copies of the standard library's
+# inline functions for the whole program, so at -O0 every use of a string would be slow.
+target_compile_options(tally PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
 tally_warnings(tally)
 install(TARGETS tally)

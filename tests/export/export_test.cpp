@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include "export/bounded_tree.h"
+#include "analysis/bounded_tree.h"
 #include "export/formats.h"
 #include "support/scratch_folder.h"
 
@@ -116,19 +116,19 @@ TEST_F(Export, NoNameEndsTheScriptThatHoldsIt) {
 using Path = std::vector<PlaceId>;
 
 // `sums` has the bytes under every path that starts a stack.
-void expect_heaviest(const std::vector<Call>& calls, std::map<Path, std::int64_t> sums, std::size_t most_calls) {
+void expect_heaviest(const std::vector<Branch>& calls, std::map<Path, std::int64_t> sums, std::size_t most_calls) {
   const std::size_t all = sums.size();
   std::vector<Path> paths(calls.size());
   std::map<Path, std::int64_t> folded;
   std::int64_t lightest = sums.at({});
   for (std::size_t index = 0; index < calls.size(); ++index) {
-    const Call& call = calls[index];
+    const Branch& call = calls[index];
     paths[index] = paths[call.parent];
     if (call.folded != 0) {
       folded[paths[index]] += call.costs.bytes;
       continue;
     }
-    if (index != 0) paths[index].push_back(call.place);
+    if (index != 0) paths[index].push_back(call.place());
     EXPECT_EQ(call.costs.bytes, sums.at(paths[index]));
     lightest = std::min(lightest, call.costs.bytes);
     sums.erase(paths[index]);
@@ -163,10 +163,11 @@ TEST_F(Export, BoundedTreesKeepTheHeaviestCallsAndLoseNothing) {
         inward[{path.rbegin(), path.rbegin() + length}] += stack.costs.bytes;
       }
     }
-    const TreeBounds bounds{.kinds = {&cost_kind("bytes")}, .most_calls = 1 + random() % 80};
-    expect_heaviest(callee_tree(breakdown, bounds), inward, bounds.most_calls);
-    expect_heaviest(caller_tree(breakdown.places(), breakdown.walker(), charged_stacks(profile), bounds), outward,
-                    bounds.most_calls);
+    const TreeBounds bounds{.kinds = {&cost_kind("bytes")}, .most_branches = 1 + random() % 80};
+    expect_heaviest(callee_tree(breakdown, bounds), inward, bounds.most_branches);
+    expect_heaviest(caller_tree(breakdown, bounds), outward, bounds.most_branches);
+    expect_heaviest(site_tree(breakdown.places(), breakdown.walker(), charged_stacks(profile), bounds), outward,
+                    bounds.most_branches);
   }
 }
 

@@ -192,13 +192,19 @@ std::string mutated_trace(std::string_view file, std::size_t most_bytes, unsigne
   return result;
 }
 
+tool::Moment read_dump(std::string_view bytes) {
+  tool::Moment moment;
+  moment.read({"the dump", bytes});
+  return moment;
+}
+
 void dump(std::string_view input) {
   try {
-    const tool::Moment moment = tool::read_dump(input);
+    const tool::Moment moment = read_dump(input);
     const graph::Graph merged = moment.merge();
     require(merged[0].size == merged[0].effective, "the root shares with nothing");
     if (merged.problems().listed.empty()) {  // New process ids can change which edge of a cycle is dropped.
-      require(tool::read_dump(moment.encode(merged)).merge()[0].size == merged[0].size, "a merged dump reads back");
+      require(read_dump(moment.encode(merged)).merge()[0].size == merged[0].size, "a merged dump reads back");
     }
   } catch (const tool::Error&) {
     return;
@@ -208,7 +214,7 @@ void dump(std::string_view input) {
 
 void snapshot(std::string_view input) {
   try {
-    check_dominators(tool::read_snapshot_bytes(input));
+    check_dominators(tool::read_snapshot({"snapshot", input}));
   } catch (const tool::Error&) {
     return;
   }

@@ -36,6 +36,8 @@ shows 0 'mapping|segment'
 # The strong process saves the weak one's mapping, and they split the segment.
 expect 0 tally graph strong weak
 shows 2 '0.98 KiB +500 B +mapping'
+expect 2 tally graph strong weak -o ./weak
+shows 'is the dump itself'
 expect 0 tally graph strong weak -o both
 expect 0 tally graph both --at 1h
 shows 2 '0.98 KiB +500 B +mapping'

@@ -42,16 +42,15 @@ class GraphDump : public testing::Test {
   ScratchFolder folder_;
 };
 
-tool::ByteSource source_for(std::string_view bytes) {
-  return [bytes](std::span<char> out) mutable {
-    const std::size_t count = bytes.copy(out.data(), out.size());
-    bytes.remove_prefix(count);
-    return count;
-  };
+tool::Moment read_dump(std::string_view bytes) {
+  tool::Moment moment;
+  moment.read({"the dump", bytes});
+  return moment;
 }
 
 std::size_t snapshots_in(std::string_view bytes) {
-  tool::DumpReader reader("dump", source_for(bytes));
+  tool::InputFile file("dump", bytes);
+  tool::DumpReader reader(file);
   std::size_t count = 0;
   while (!reader.next().empty()) ++count;
   return count;
@@ -66,10 +65,10 @@ std::size_t occurrences(std::string_view text, std::string_view part) {
 // Runs all that the command would, and gives its error, if any.
 std::string error_reading(std::string_view bytes) {
   try {
-    const tool::Moment moment = tool::read_dump(bytes);
+    const tool::Moment moment = read_dump(bytes);
     const graph::Graph merged = moment.merge();
     EXPECT_EQ(merged[0].size, merged[0].effective);
-    EXPECT_EQ(tool::read_dump(moment.encode(merged)).merge()[0].size, merged[0].size);
+    EXPECT_EQ(read_dump(moment.encode(merged)).merge()[0].size, merged[0].size);
     return "";
   } catch (const tool::Error& error) {
     return error.what();
@@ -98,7 +97,7 @@ TEST_F(GraphDump, ReadsBackAsTheRuntimeSawIt) {
     const Provider provider(heap.get(), "vm", provide);
     require(tally_graph_dump(heap.get(), TALLY_DETAIL_DETAILED, path().c_str()) == TALLY_OK);
     const Heap::Report direct(tally_graph_report(heap.get(), TALLY_DETAIL_DETAILED, TALLY_REPORT_JSON));
-    const tool::Moment moment = tool::read_dump(bytes());
+    const tool::Moment moment = read_dump(bytes());
     const auto graph_part = [](std::string_view json) {
       return std::string(json.substr(json.find("\"total_bytes\"")));
     };
@@ -116,7 +115,7 @@ TEST_F(GraphDump, HasEveryCollectionAndEndsAtTheTeardown) {
     tally_graph_teardown(heap.get());
     heap.collect();
   }
-  const tool::Moment moment = tool::read_dump(bytes());
+  const tool::Moment moment = read_dump(bytes());
   EXPECT_TRUE(moment.gaps().empty());
   EXPECT_EQ(moment.least_detail(), TALLY_DETAIL_LIGHT);
   EXPECT_EQ(sizes_in(moment.merge(), "vm"), "vm 7/7");
@@ -132,7 +131,7 @@ TEST_F(GraphDump, OutlivesAKill) {
     raise(SIGKILL);
   });
   ASSERT_TRUE(WIFSIGNALED(status));
-  const tool::Moment moment = tool::read_dump(bytes());
+  const tool::Moment moment = read_dump(bytes());
   EXPECT_EQ(sizes_in(moment.merge(), "tally/object"), "tally/object 160/160");
   EXPECT_PRED2(has_text, moment.gaps().at(0), "was killed, or still runs");
 }
@@ -155,7 +154,7 @@ TEST_F(GraphDump, IsLeftAloneByAForkedChildAndASecondHeap) {
   EXPECT_EQ(bytes(), before);
   heap.reset();
   EXPECT_EQ(snapshots_in(bytes()), 2);
-  EXPECT_NE(tool::read_dump(bytes("child")).processes().at(0).dump.pid, getpid());
+  EXPECT_NE(read_dump(bytes("child")).processes().at(0).dump.pid, getpid());
 }
 
 TEST_F(GraphDump, GetsNothingMoreAfterHalfAWrite) {
@@ -172,7 +171,7 @@ TEST_F(GraphDump, GetsNothingMoreAfterHalfAWrite) {
   for (int round = 0; round < 600; ++round) heap.collect(TALLY_COLLECT_YOUNG);
   EXPECT_EQ(occurrences(testing::internal::GetCapturedStderr(), "--mem-dump: cannot write"), 1);
   EXPECT_EQ(bytes().size(), tight.rlim_cur);
-  EXPECT_PRED2(has_text, tool::read_dump(bytes()).gaps().at(0), fmt::format("at byte {};", tight.rlim_cur - 5));
+  EXPECT_PRED2(has_text, read_dump(bytes()).gaps().at(0), fmt::format("at byte {};", tight.rlim_cur - 5));
 
   tally_heap* refused = nullptr;
   EXPECT_EQ(tally_heap_create(make_options({flag() + "/x"}).get(), &refused), TALLY_ERROR_IO);
@@ -223,7 +222,7 @@ void add_foreign_node(protozero::pbf_writer& process, std::uint64_t id, const st
 }
 
 TEST(ForeignDump, HasItsMistakesNamed) {
-  const graph::Graph merged = tool::read_dump(foreign_dump([](protozero::pbf_writer& process) {
+  const graph::Graph merged = read_dump(foreign_dump([](protozero::pbf_writer& process) {
                                 add_foreign_node(process, 1, "a");
                                 add_foreign_node(process, 2, "b");
                                 add_foreign_node(process, 2, "c\x1b");

@@ -62,4 +62,5 @@ head -c 5000 end >short
 says 1 'short: the file is cut short, at byte 5000 in "nodes"' tally retained short
 says 1 "no object of the type 'nothing'" tally retained end --path nothing
 says 1 'no object @2' tally retained end --path @2
+says 1 'no object @99' tally retained end --path @99999999999999999999
 says 2 'only one of' tally retained end --path page --base half

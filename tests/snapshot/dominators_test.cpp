@@ -47,7 +47,7 @@ PlainGraph random_graph(std::mt19937& random) {
 }
 
 tool::Retention retention_of(const PlainGraph& graph) {
-  return tool::Retention(tool::read_snapshot_bytes(snapshot_text(graph)));
+  return tool::Retention(tool::read_snapshot({"snapshot", snapshot_text(graph)}));
 }
 
 TEST(Dominators, EqualThoseFoundByRemovingEachNode) {
@@ -138,7 +138,7 @@ TEST(Dominators, ACombWhoseTeethTheRootAlsoHoldsIsNotQuadratic) {
 TEST(Paths, ALongOneKeepsItsEndsAndCountsTheRest) {
   PlainGraph graph(1001);
   for (std::uint32_t node = 0; node < 1000; ++node) graph[node] = {8, static_cast<int>(node % 3), {{node + 1}}};
-  const HeapGraph read = tool::read_snapshot_bytes(snapshot_text(graph));
+  const HeapGraph read = tool::read_snapshot({"snapshot", snapshot_text(graph)});
   const tool::RootPath path = *tool::RootPaths(read).to(999);
   ASSERT_EQ(path.steps.size(), 24U);
   EXPECT_EQ(path.omitted, 975U);

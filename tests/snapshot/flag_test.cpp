@@ -16,7 +16,7 @@ class SnapshotFlag : public testing::Test {
  protected:
   // "cause:objects".
   [[nodiscard]] std::string summary() const {
-    const tool::Retention file(tool::read_snapshot_file(path_));
+    const tool::Retention file(tool::read_snapshot(tool::InputFile(path_)));
     return file.graph.origin->cause + ':' + std::to_string(file.objects);
   }
 
@@ -78,7 +78,7 @@ TEST_F(SnapshotFlag, IsWrittenAtTheFirstOutOfMemoryBeforeTheHandlerRuns) {
     finish_snapshot(MutatorRef(heap.self()));
   }
   EXPECT_EQ(summary(), "out-of-memory:" + std::to_string(length));
-  const HeapGraph graph = tool::read_snapshot_file(path_);
+  const HeapGraph graph = tool::read_snapshot(tool::InputFile(path_));
   const auto oldest = std::find(graph.ids.begin(), graph.ids.end(), first_id) - graph.ids.begin();
   ASSERT_LT(oldest, graph.node_count());
   EXPECT_EQ(graph.first_edges[oldest], graph.first_edges[oldest + 1]);

@@ -18,7 +18,7 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 
 std::string error_of(std::string_view file) {
   try {
-    std::ignore = tool::read_snapshot_bytes(file);
+    std::ignore = tool::read_snapshot({"snapshot", file});
     return "none";
   } catch (const tool::Error& error) {
     return error.what();
@@ -72,7 +72,7 @@ TEST(SnapshotReader, ReadsAFileAlikeHoweverItWasSaved) {
   const std::vector<std::string> expected{"A -0-> B", "A -next-> A"};
   for (const std::string& file : {kSmallFile, "\xEF\xBB\xBF" + replaced(kSmallFile, "\n", "\r\n") + "\r\n\r\n",
                                   replaced(replaced(kSmallFile, ",", " ,\n\t"), ":", " : ")}) {
-    EXPECT_EQ(edges_to_objects(tool::read_snapshot_bytes(file)), expected);
+    EXPECT_EQ(edges_to_objects(tool::read_snapshot({"snapshot", file})), expected);
   }
 }
 
@@ -80,7 +80,7 @@ TEST(SnapshotReader, ReadsAFileAlikeHoweverItWasSaved) {
 TEST(SnapshotReader, DecodesEscapes) {
   const std::string file = replaced(kSmallFile, "\"A\"", R"("a\"\\\/\n\u00e9\u20ac\ud83d\ude00\ud83d\u0041\udc00é")");
   for (std::size_t past = 0; past < file.size(); past += 3) {
-    const HeapGraph graph = tool::read_snapshot_bytes(std::string((128 << 10) - past, ' ') + file);
+    const HeapGraph graph = tool::read_snapshot({"snapshot", std::string((128 << 10) - past, ' ') + file});
     ASSERT_EQ(name_of(graph, 1), "a\"\\/\né€😀\uFFFDA\uFFFDé");
     ASSERT_EQ(graph.sizes[1], 24);
   }
@@ -94,7 +94,7 @@ TEST(SnapshotReader, WhateverItAcceptsCanBeAnalysed) {
     const std::size_t start = file.find("node_count");
     file[start + random() % (file.size() - start)] = "0123456789,[]\"\\ "[random() % 16];
     if (error_of(file) != "none") continue;
-    const tool::Retention retention(tool::read_snapshot_bytes(file));
+    const tool::Retention retention(tool::read_snapshot({"snapshot", file}));
     ASSERT_LE(tool::RetainedFindings(retention, {}).summary->objects.size(), 3U);
     ++accepted;
   }

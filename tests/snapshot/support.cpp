@@ -9,7 +9,7 @@ HeapGraph snapshot_of(tally_mutator* self, unsigned flags) {
   std::string text;
   const auto append = [&](std::string_view piece) { return !text.append(piece).empty(); };
   require(stream_snapshot(MutatorRef(self), append, flags));
-  return tool::read_snapshot_bytes(text);
+  return tool::read_snapshot({"snapshot", text});
 }
 
 std::string name_of(const HeapGraph& graph, NodeIndex node) {

@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
-tally_add_test(tool_test SOURCES bad_input_test.cpp blocks_test.cpp oracle_test.cpp report_test.cpp support.cpp
-  LIBRARIES tally_tool nlohmann_json::nlohmann_json)
+tally_add_test(tool_test SOURCES bad_input_test.cpp blocks_test.cpp column_test.cpp oracle_test.cpp report_test.cpp
+  support.cpp LIBRARIES tally_tool nlohmann_json::nlohmann_json)
 target_compile_definitions(tool_test PRIVATE TALLY_COMMAND="$<TARGET_FILE:tally>")
 add_dependencies(tool_test tally)
 target_compile_options(tool_test PRIVATE -O0)  # The work is in the command that they run.

@@ -318,6 +318,12 @@ TEST_F(Report, NamesStayText) {
   EXPECT_EQ(json("report t")["types"][0]["name"], "\x1b[2J\"\\\a\xEF\xBF\xBD\xE2\x80\xAE{}é");
 }
 
+TEST_F(Report, ALongCommandLineIsCutBetweenCharacters) {
+  const std::string start(299, 'x');
+  write("long", heaptrack_file("v 10400 3|X " + start + "éé|I 1000 1|c 1"));
+  EXPECT_PRED_FORMAT2(IsSubstring, start + "...\n", text("report long"));
+}
+
 TEST_F(Report, ALongReadShowsProgressOnATerminalOnly) {
   // The second part of the file comes after the half second for which the bar holds back.
   write("slow",

@@ -9,20 +9,10 @@
 namespace tally::tool {
 namespace {
 
-// Finds or adds the entry for a dense id. `slots` holds its index plus one.
-template <class Id, class Entry>
-Entry& entry_for(Id id, Table<Id, std::uint32_t>& slots, std::vector<Entry>& entries) {
-  std::uint32_t& slot = slots.grow_to(id);
-  if (slot == 0) {
-    entries.emplace_back();
-    slot = entries.size();
-  }
-  return entries[slot - 1];
-}
-
 template <class Entry>
-void drop_zeros(std::vector<Entry>& entries) {
+std::vector<Entry> without_zeros(std::vector<Entry> entries) {
   std::erase_if(entries, [](const Entry& entry) { return entry.costs.is_zero(); });
+  return entries;
 }
 
 // Origins with the same key have the same label.
@@ -63,25 +53,24 @@ std::string label_of(const Trace& trace, const Origin& origin, Label label) {
 
 Breakdown::Breakdown(StackOptions options, const Profile& profile, const Profile* base)
     : tree_(for_comparing(std::move(options), base != nullptr)) {
-  Table<PlaceId, std::uint32_t> slots;
+  SparseTable<PlaceId, SiteCosts> sites;
   for (const Profile* each : {&profile, base}) {
     if (each == nullptr) continue;
     sides_.push_back({*each, tree_.walker(each->trace), !sides_.empty(), Table<OriginId, PlaceId>(each->costs.size())});
     Side& side = sides_.back();
     for (const OriginId origin : side.sites.ids()) {
       const PlaceId place = side.sites[origin] = side.walker.site(each->trace.origins[origin].stack);
-      SiteCosts& site = entry_for(place, slots, sites_);
+      SiteCosts& site = sites[place];
       site.place = place;
       side.charge(site.costs, origin);
     }
   }
-  drop_zeros(sites_);
+  sites_ = without_zeros(std::move(sites.rows));
 }
 
 std::vector<LabelCosts> Breakdown::by(Label label) const {
   Names names;
-  Table<NameId, std::uint32_t> slots;
-  std::vector<LabelCosts> groups;
+  SparseTable<NameId, LabelCosts> groups;
   for (const Side& side : sides_) {
     const Trace& trace = side.profile.trace;
     Table<std::size_t, std::optional<NameId>> known;
@@ -89,13 +78,12 @@ std::vector<LabelCosts> Breakdown::by(Label label) const {
       std::optional<NameId>& name = known.grow_to(key_of(trace.origins[origin], label));
       if (!name) {
         name = names.intern(label_of(trace, trace.origins[origin], label));
-        entry_for(*name, slots, groups).name = names[*name];
+        groups[*name].name = names[*name];
       }
-      side.charge(entry_for(*name, slots, groups).costs, origin);
+      side.charge(groups[*name].costs, origin);
     }
   }
-  drop_zeros(groups);
-  return groups;
+  return without_zeros(std::move(groups.rows));
 }
 
 std::vector<Caller> Breakdown::heaviest_callers(PlaceId site, const CostKind& cost, std::size_t limit) const {
@@ -150,13 +138,11 @@ void Breakdown::merge_stacks() const {
     const Costs* costs = nullptr;
     Costs* sum = nullptr;
   };
-  std::vector<Merged> merged;
-  Table<NodeId, std::uint32_t> slots;
+  SparseTable<NodeId, Merged> merged;
   for (const Side& side : sides_) {
     const Table<OriginId, NodeId> nodes = tree_.add(side.walker);
-    slots.grow_to(static_cast<NodeId>(tree_.nodes().size()));
     for (const OriginId origin : nodes.ids()) {
-      Merged& stack = entry_for(nodes[origin], slots, merged);
+      Merged& stack = merged[nodes[origin]];
       stack.node = nodes[origin];
       if (stack.costs == nullptr && !side.is_base) {
         stack.costs = &side.profile.costs[origin];
@@ -167,7 +153,7 @@ void Breakdown::merge_stacks() const {
       side.charge(*stack.sum, origin);
     }
   }
-  for (const Merged& stack : merged) {
+  for (const Merged& stack : merged.rows) {
     if (!stack.costs->is_zero()) stacks_.push_back({stack.node, *stack.costs});
   }
 }

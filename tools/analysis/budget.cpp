@@ -45,7 +45,7 @@ std::optional<double> Budget::parse_limit(std::string_view text) const {
 
 std::int64_t Budget::of(const Profile& profile) const {
   if (cost_ == nullptr) return static_cast<std::int64_t>(std::min(profile.trace.run.*figure_, kMostVolume));
-  if (cost_->member == &Costs::temporary && !profile.trace.run.knows_temporary()) {
+  if (!is_known(*cost_, profile.trace.run)) {
     fail("'{}' cannot be judged: a sampled trace does not show which allocations are temporary", text_);
   }
   return cost_->of(profile.selected);

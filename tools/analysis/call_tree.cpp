@@ -6,10 +6,7 @@ namespace tally::tool {
 // that is in the cache, where one hash table would miss on every stack.
 class CallTree::ChildIndex {
  public:
-  ChildIndex(Table<NodeId, Node>& nodes, std::size_t more) : nodes_(nodes) {
-    nodes.reserve(nodes.size() + more);
-    links_.reserve(nodes.size() + more);
-    links_.grow_to(static_cast<NodeId>(nodes.size() - 1));
+  explicit ChildIndex(Table<NodeId, Node>& nodes) : nodes_(nodes), links_(nodes.size()) {
     for (const NodeId id : nodes.ids()) {
       if (id != NodeId::kRoot) entry(nodes[id].parent, nodes[id].place) = id;
     }
@@ -44,7 +41,7 @@ class CallTree::ChildIndex {
 
 Table<OriginId, NodeId> CallTree::add(const StackWalker& stacks) {
   const Trace& trace = stacks.trace();
-  ChildIndex index(nodes_, trace.stacks.size());
+  ChildIndex index(nodes_);
   Table<StackId, NodeId> stack_nodes(trace.stacks.size());
   const auto node_at = [&](StackWalker::Cursor at) {
     const std::span<const PlaceId> places = stacks.places_of(at.stack);

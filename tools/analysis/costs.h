@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "model/trace.h"
+
 namespace tally::tool {
 
 // Each figure adds up over origins, and may be negative in a diff. What is allocated and never freed is
@@ -51,6 +53,10 @@ inline constexpr auto kCostKinds = std::to_array<CostKind>({
     {"died-young", "died_young_blocks", &Costs::died_young, false},
     {"freed-blocks", "freed_blocks", &Costs::freed_blocks, false},
 });
+
+[[nodiscard]] inline bool is_known(const CostKind& kind, const Run& run) {
+  return kind.member != &Costs::temporary || run.knows_temporary();
+}
 
 // Throws a usage error that lists the names.
 [[nodiscard]] const CostKind& cost_kind(std::string_view name);

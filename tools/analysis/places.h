@@ -86,6 +86,7 @@ class StackWalker {
     StackId stack{};
     std::uint32_t inlined = 0;  // Which of the frame's places.
     explicit operator bool() const { return stack != StackId::kNone; }
+    bool operator==(const Cursor&) const = default;
   };
 
   StackWalker(Places& places, const Trace& trace);

@@ -36,7 +36,6 @@ Profile load_profile(const std::string& path, const ProfileOptions& options, std
     listeners.push_back(&counter);
     profile.trace = read_trace(path, options.read, std::move(listeners));
     profile.peak_time = counter.peak_time();
-    profile.costs.reserve(profile.trace.origins.size());
     for (const OriginId origin : profile.trace.origins.ids()) profile.costs.add(counter.costs(origin));
   }
 

@@ -49,12 +49,8 @@ void StepGrowth::count(const BlockEvent& event) {
   const std::uint32_t until = held_until(event).step;
   const bool lingered = event.reclaimer == trace::Reclaimer::kVmCollector && until < last_step_;
   if (until <= event.birth_step && !lingered) return;
-  std::uint32_t& index = indexes_.grow_to(event.origin);
-  if (index == 0) {
-    records_.push_back({event.origin});
-    index = records_.size();
-  }
-  Record& record = records_[index - 1];
+  Record& record = records_[event.origin];
+  record.origin = event.origin;
   record.changes[slot_of(event.birth_step)] += event.bytes;
   record.changes[slot_of(until)] -= event.bytes;
   if (lingered) {
@@ -74,7 +70,7 @@ void StepGrowth::on_step(const Step& step) {
   last_step_ = step.number;
   if (slot_of(step.number) < kSlots) return;
   stride_ *= 2;
-  for (Record& record : records_) {
+  for (Record& record : records_.rows) {
     const Changes old = std::exchange(record.changes, {});
     for (std::size_t slot = 0; slot < kSlots; ++slot) record.changes[(slot + 1) / 2] += old[slot];
   }
@@ -82,7 +78,7 @@ void StepGrowth::on_step(const Step& step) {
 
 std::vector<Outliving> StepGrowth::outliving(const SiteMap& map) const {
   std::map<PlaceId, Outliving> by_site;
-  for (const Record& record : records_) {
+  for (const Record& record : records_.rows) {
     if (map.passes[index_of(record.origin)] && record.outliving.example != 0) {
       by_site[map.sites[record.origin]].add(record.outliving);
     }
@@ -113,7 +109,7 @@ std::vector<Growing::Point> StepGrowth::sample(const Changes& changes) const {
 // is held, and garbage shows only in the last stretches.
 bool StepGrowth::trusts_lingering() const {
   Changes all{};
-  for (const Record& record : records_) {
+  for (const Record& record : records_.rows) {
     accumulate(all, record.changes);
     if (record.lingering_step == last_step_) accumulate(all, record.lingering);
   }
@@ -124,7 +120,7 @@ bool StepGrowth::trusts_lingering() const {
 std::vector<Growing> StepGrowth::growing(const SiteMap& map) const {
   const bool counts_lingering = trusts_lingering();
   std::map<PlaceId, Changes> by_site;
-  for (const Record& record : records_) {
+  for (const Record& record : records_.rows) {
     if (!map.passes[index_of(record.origin)]) continue;
     Changes& sum = by_site[map.sites[record.origin]];
     accumulate(sum, record.changes);

@@ -73,8 +73,7 @@ class StepGrowth final : public BlockClock {
   StepOptions options_;
   std::uint64_t stride_ = 1;
   std::uint32_t last_step_ = 0;
-  std::vector<Record> records_;             // Only of origins that have held a block past a step's end.
-  Table<OriginId, std::uint32_t> indexes_;  // Into `records_`, plus one.
+  SparseTable<OriginId, Record> records_;  // Of the origins that have held a block past a step's end.
 };
 
 }  // namespace tally::tool

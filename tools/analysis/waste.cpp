@@ -57,11 +57,13 @@ void WasteFinder::end(const BlockEvent& event) {
 
 void WasteFinder::add(WasteKind kind, const BlockEvent& event, Nanoseconds wait, bool counts_block) {
   const double byte_seconds = static_cast<double>(event.bytes) * static_cast<double>(wait) * 1e-9;
-  waste_.grow_to(event.origin)[index_of(kind)].add({.blocks = counts_block ? event.blocks : 0,
-                                                    .bytes = counts_block ? event.bytes : 0,
-                                                    .byte_seconds = byte_seconds,
-                                                    .example = event.id,
-                                                    .example_byte_seconds = byte_seconds});
+  waste_[index_of(kind)]
+      .grow_to(event.origin)
+      .add({.blocks = counts_block ? event.blocks : 0,
+            .bytes = counts_block ? event.bytes : 0,
+            .byte_seconds = byte_seconds,
+            .example = event.id,
+            .example_byte_seconds = byte_seconds});
 }
 
 std::vector<Waste> WasteFinder::ranked(const Trace& trace, const SiteMap& map) const {
@@ -70,10 +72,11 @@ std::vector<Waste> WasteFinder::ranked(const Trace& trace, const SiteMap& map) c
   for (const OriginId origin : accessed_.ids()) is_watched[trace.origins[origin].type] |= accessed_[origin];
 
   std::map<std::pair<PlaceId, std::size_t>, Waste> by_site;
-  for (const OriginId origin : waste_.ids()) {
-    if (!map.passes[index_of(origin)] || (is_watched[trace.origins[origin].type] == 0 && !options_.all_types)) continue;
-    for (std::size_t kind = 0; kind < kWasteNames.size(); ++kind) {
-      if (waste_[origin][kind].example != 0) by_site[{map.sites[origin], kind}].add(waste_[origin][kind]);
+  for (std::size_t kind = 0; kind < waste_.size(); ++kind) {
+    for (const OriginId origin : waste_[kind].ids()) {
+      const bool counts = options_.all_types || is_watched[trace.origins[origin].type] != 0;
+      const Waste& waste = waste_[kind][origin];
+      if (counts && map.passes[index_of(origin)] && waste.example != 0) by_site[{map.sites[origin], kind}].add(waste);
     }
   }
   std::vector<Waste> list;

@@ -55,8 +55,8 @@ class WasteFinder final : public BlockClock {
   void add(WasteKind kind, const BlockEvent& event, Nanoseconds wait, bool counts_block = true);
 
   WasteOptions options_;
-  HashMap<std::uint64_t, LastAccess> used_;  // By id: the live blocks that have been accessed.
-  Table<OriginId, std::array<Waste, kWasteNames.size()>> waste_;
+  HashMap<std::uint64_t, LastAccess> used_;                       // By id: the live blocks that have been accessed.
+  std::array<Table<OriginId, Waste>, kWasteNames.size()> waste_;  // Most traces fill only one of them.
   Table<OriginId, std::uint8_t> accessed_;
   std::uint64_t event_number_ = 0;
   std::uint64_t newest_at_last_free_ = 0;

@@ -165,7 +165,8 @@ class BlocksCommand final : public Command {
       survey.waste->resize(std::min(survey.waste->size(), top));
       survey.has_accesses = waste.saw_accesses();
     }
-    if (wants_owners_) survey.owners = owner_tree(profile, {&cost_kind("bytes")});
+    const CostKind& bytes = cost_kind("bytes");
+    if (wants_owners_) survey.owners = outline(owner_tree(profile, {.kinds = {&bytes}}), bytes);
     if (wants_largest_) {
       survey.largest = ranked(largest_of_each_site(remaining, unsuppressed), top,
                               [](const BlockSurvey::Remaining& entry) { return entry.block.size; });

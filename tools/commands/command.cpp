@@ -50,10 +50,6 @@ Option& Usage::count(std::string names, std::string help, std::uint64_t& target)
   return add(std::move(names), "N", std::move(help), parse_into(target, parse_count, "a whole number"));
 }
 
-Option& Usage::size(std::string names, std::string help, std::uint64_t& target) {
-  return add(std::move(names), "SIZE", std::move(help), parse_into(target, parse_size, "a size such as 4096 or 1.5M"));
-}
-
 Option& Usage::time(std::string names, std::string help, std::uint64_t& target) {
   return add(std::move(names), "TIME", std::move(help),
              parse_into(target, parse_duration, "a time such as 250ms, 1.5s or 2min"));

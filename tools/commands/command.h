@@ -40,7 +40,6 @@ class Usage {
   Option& text(std::string names, std::string value, std::string help, std::string& target);
   Option& list(std::string names, std::string value, std::string help, std::vector<std::string>& target);
   Option& count(std::string names, std::string help, std::uint64_t& target);
-  Option& size(std::string names, std::string help, std::uint64_t& target);
   Option& time(std::string names, std::string help, std::uint64_t& target);
   Option& choice(std::string names, const std::vector<std::string>& choices, std::string help, std::string& target);
 

@@ -1,10 +1,10 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "commands/shared_options.h"
 #include "export/formats.h"
+#include "io/input_file.h"
 
 namespace tally::tool {
 namespace {
@@ -61,7 +61,7 @@ class ExportCommand final : public Command {
     const Format& format = chosen_format();
     if (!request_.csv_rows.empty() && format.write != export_csv) wrong_usage("--by is only for CSV");
     if (path_.empty()) wrong_usage("the name of the output file is empty");
-    if (is_the_trace()) wrong_usage("{} is the trace itself; name another file to write", path_);
+    require_other_file(path_, request_.trace_path, "trace");
     const Compression compression = format.write == export_pprof ? Compression::kGzip : compression_of(path_);
     if (format.is_binary && path_ == "-" && isatty(STDOUT_FILENO) != 0) {
       wrong_usage("the format {} is binary, and standard output is a terminal", format.name);
@@ -81,15 +81,6 @@ class ExportCommand final : public Command {
     });
     if (format == kFormats.end()) wrong_usage("the name '{}' tells no format, so give --format", path_);
     return *format;
-  }
-
-  [[nodiscard]] bool is_the_trace() const {
-    struct stat trace {};
-    struct stat output {};
-    const int result =
-        request_.trace_path == "-" ? fstat(STDIN_FILENO, &trace) : stat(request_.trace_path.c_str(), &trace);
-    return result == 0 && S_ISREG(trace.st_mode) && stat(path_.c_str(), &output) == 0 &&
-           trace.st_dev == output.st_dev && trace.st_ino == output.st_ino;
   }
 
   Request request_;

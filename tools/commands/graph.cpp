@@ -41,6 +41,7 @@ class GraphCommand final : public Command {
     }
     if (wants_list_ && at_ != kLast) wrong_usage("--list shows all times, so it takes no --at");
     if (!output_.empty() && as_json_) wrong_usage("--output writes Perfetto's format, not JSON");
+    for (const std::string& path : paths_) require_other_file(output_, path, "dump");
     const std::string text = compares ? compare() : wants_list_ ? list() : show();
     std::fwrite(text.data(), 1, text.size(), stdout);
     return Status::kDone;
@@ -49,16 +50,12 @@ class GraphCommand final : public Command {
  private:
   static constexpr std::uint64_t kLast = UINT64_MAX;
 
-  static ByteSource source_of(InputFile& file) {
-    return [&file](std::span<char> out) { return file.read(out); };
-  }
-
   static std::optional<std::uint64_t> earliest_snapshot(const std::vector<std::string>& paths) {
     std::optional<std::uint64_t> earliest;
     for (const std::string& path : paths) {
       require_rereadable(path, "a time in several dumps");
       InputFile file(path);
-      for (const ProcessDump& dump : DumpReader(path, source_of(file)).next()) {
+      for (const ProcessDump& dump : DumpReader(file).next()) {
         earliest = std::min(earliest.value_or(dump.time_ns), dump.time_ns);
       }
     }
@@ -69,10 +66,7 @@ class GraphCommand final : public Command {
                      const std::function<void(const ProcessDump&)>& see = {}) {
     Moment moment;
     if (at != kLast) moment = Moment(at, paths.size() > 1 ? earliest_snapshot(paths) : std::nullopt);
-    for (const std::string& path : paths) {
-      InputFile file(path);
-      moment.read(path, source_of(file), see);
-    }
+    for (const std::string& path : paths) moment.read(InputFile(path), see);
     return moment;
   }
 

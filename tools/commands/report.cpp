@@ -89,7 +89,7 @@ class ProfileCommand : public Command {
                         side.subject,
                         base_side != nullptr ? base_side->subject : ""};
     for (const CostKind* cost : view_.costs) {
-      if (cost->member == &Costs::temporary && !report.knows_temporary()) {
+      if (!report.knows(*cost)) {
         fail("a sampled trace does not show which allocations are temporary; record with --mem-trace-sample=0");
       }
     }

@@ -35,8 +35,8 @@ class RetainedCommand final : public Command {
       query_.most_objects = query_.with_links ? SIZE_MAX : 100;
     }
     std::optional<HeapBaseline> base;
-    if (!base_path_.empty()) query_.base = &base.emplace(Retention(read_snapshot_file(base_path_)));
-    const Retention retention(read_snapshot_file(path_));
+    if (!base_path_.empty()) query_.base = &base.emplace(Retention(read_snapshot(InputFile(base_path_))));
+    const Retention retention(read_snapshot(InputFile(path_)));
     const RetainedFindings findings(retention, query_);
     if (as_json_) {
       write_findings(findings, stdout);

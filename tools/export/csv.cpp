@@ -2,6 +2,7 @@
 #include "analysis/breakdown.h"
 #include "analysis/timeline.h"
 #include "export/formats.h"
+#include "export/names.h"
 #include "io/terminal.h"
 
 namespace tally::tool {

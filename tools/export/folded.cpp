@@ -1,6 +1,7 @@
 // Folded stacks: "outer;inner COST", one line for each stack.
 #include "analysis/breakdown.h"
 #include "export/formats.h"
+#include "export/names.h"
 
 namespace tally::tool {
 namespace {

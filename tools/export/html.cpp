@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/bounded_tree.h"
 #include "analysis/timeline.h"
-#include "export/bounded_tree.h"
 #include "export/formats.h"
 #include "export/html/page.h"
-#include "io/json_writer.h"
+#include "io/json_file.h"
 #include "io/terminal.h"
 
 namespace tally::tool {
@@ -30,9 +30,7 @@ std::vector<const CostKind*> shown_costs(const Request& request, const Profile& 
   return kinds;
 }
 
-std::string shown_text(std::string_view name) {
-  return name.size() <= kLongestName ? plain(name) : plain(name.substr(0, kLongestName)) + "...";
-}
+std::string shown_text(std::string_view name) { return plain(shortened(name, kLongestName)); }
 
 class ReportData {
  public:
@@ -41,7 +39,7 @@ class ReportData {
         profile_(profile),
         timeline_(timeline),
         breakdown_(request.stacks, profile),
-        bounds_{.kinds = shown_costs(request, profile), .most_calls = kMostCalls},
+        bounds_{.kinds = shown_costs(request, profile), .most_branches = kMostCalls},
         json_(file) {}
 
   void write() {
@@ -50,7 +48,7 @@ class ReportData {
       json_.key("costs").array([&] { write_costs(); });
       json_.key("timeline").object([&] { write_timeline(); });
       write_tree("topDown", callee_tree(breakdown_, bounds_));
-      write_tree("bottomUp", caller_tree(breakdown_.places(), breakdown_.walker(), charged_stacks(profile_), bounds_));
+      write_tree("bottomUp", site_tree(breakdown_.places(), breakdown_.walker(), charged_stacks(profile_), bounds_));
       json_.key("tables").object([&] { write_tables(); });
       json_.key("suppressions").array([&] { write_suppressions(); });
       json_.key("places").object([&] { write_places(); });
@@ -139,10 +137,11 @@ class ReportData {
     });
   }
 
-  void write_tree(std::string_view name, const std::vector<Call>& calls) {
+  void write_tree(std::string_view name, const std::vector<Branch>& calls) {
     json_.key(name).object([&] {
-      column("parent", calls, &Call::parent);
-      column("place", calls, [&](const Call& call) { return call.folded != 0 ? -1 : std::int64_t(place(call.place)); });
+      column("parent", calls, &Branch::parent);
+      column("place", calls,
+             [&](const Branch& call) { return call.folded != 0 ? -1 : std::int64_t(place(call.place())); });
       cost_columns(calls);
     });
   }

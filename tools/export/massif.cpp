@@ -1,10 +1,11 @@
 // Valgrind Massif's format: the bytes in use over time, with trees of who held them at some of those times.
 #include <algorithm>
 
+#include "analysis/bounded_tree.h"
 #include "analysis/cost_counter.h"
 #include "analysis/timeline.h"
-#include "export/bounded_tree.h"
 #include "export/formats.h"
+#include "export/names.h"
 
 namespace tally::tool {
 namespace {
@@ -109,18 +110,15 @@ class TreeWriter {
     for (const auto& [stack, bytes] : snapshot.holdings) {
       stacks.push_back({stack, &costs.emplace_back(Costs{.bytes = bytes})});
     }
-    calls_ = caller_tree(places_.all(), walker_, stacks,
-                         {.kinds = {&cost_kind("bytes")}, .least_share = kThreshold, .most_depth = kMostDepth});
-    children_.assign(calls_.size(), {});
-    for (const std::uint32_t index : largest(calls_, cost_kind("bytes"), calls_.size())) {
-      if (index != 0) children_[calls_[index].parent].push_back(index);
-    }
+    calls_ = site_tree(places_.all(), walker_, stacks,
+                       {.kinds = {&cost_kind("bytes")}, .least_share = kThreshold, .most_depth = kMostDepth});
+    children_ = children_by_cost(calls_, cost_kind("bytes"));
     write_call(0, 0);
   }
 
  private:
   void write_call(std::uint32_t index, std::size_t depth) {
-    const Call& call = calls_[index];
+    const Branch& call = calls_[index];
     output_.print("{:{}}n{}: {} ", "", depth, children_[index].size(), call.costs.bytes);
     if (index == 0) {
       output_.write("(heap allocation functions) malloc/new/new[], --alloc-fns, etc.\n");
@@ -128,7 +126,7 @@ class TreeWriter {
       output_.print("in {} {} below massif's threshold ({:.2f}%)\n", call.folded,
                     call.folded == 1 ? "place," : "places, all", kThreshold * 100);
     } else {
-      const Place& place = places_[call.place];
+      const Place& place = places_[call.place()];
       output_.print("0x{:X}: {}\n", place.address, escaped(short_text(place), kCommentMark));
     }
     for (const std::uint32_t child : children_[index]) write_call(child, depth + 1);
@@ -137,7 +135,7 @@ class TreeWriter {
   Places places_;
   StackWalker walker_;
   Output& output_;
-  std::vector<Call> calls_;
+  std::vector<Branch> calls_;
   std::vector<std::vector<std::uint32_t>> children_;
 };
 

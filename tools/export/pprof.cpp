@@ -3,6 +3,7 @@
 
 #include "analysis/breakdown.h"
 #include "export/formats.h"
+#include "export/names.h"
 #include "io/terminal.h"
 
 namespace tally::tool {

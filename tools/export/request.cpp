@@ -74,10 +74,6 @@ void Request::replay(const Profile& loaded, const std::vector<Listener*>& listen
   std::ignore = read_trace(trace_path, options, {&sieve});
 }
 
-bool is_known(const CostKind& kind, const Run& run) {
-  return kind.member != &Costs::temporary || run.knows_temporary();
-}
-
 std::vector<std::string> caveats(const Request& request, const Profile& profile) {
   const Run& run = profile.trace.run;
   const ReadOptions& read = request.profile.read;
@@ -97,23 +93,6 @@ std::vector<std::string> caveats(const Request& request, const Profile& profile)
     notes.emplace_back("A filter or a window selects a part of the trace's blocks.");
   }
   return notes;
-}
-
-std::string escaped(std::string_view text, std::string_view reserved) {
-  std::string result;
-  for (const char letter : plain(text)) {
-    if (reserved.find(letter) == std::string_view::npos) {
-      result += letter;
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
-    }
-  }
-  return result;
-}
-
-std::string short_text(Place place) {
-  place.file.remove_prefix(place.file.rfind('/') + 1);
-  return place.text();
 }
 
 }  // namespace tally::tool

@@ -27,15 +27,7 @@ struct Request {
   void replay(const Profile& loaded, const std::vector<Listener*>& listeners) const;
 };
 
-[[nodiscard]] bool is_known(const CostKind& kind, const Run& run);
-
 // Sentences on what keeps the figures from being whole and exact, for the formats that have room for them.
 [[nodiscard]] std::vector<std::string> caveats(const Request& request, const Profile& profile);
-
-// Like `plain`, and the characters in `reserved` become "\xNN" too.
-[[nodiscard]] std::string escaped(std::string_view text, std::string_view reserved);
-
-// "parse (parser.c:12)": `Place::text` without the file's folders. It is not escaped.
-[[nodiscard]] std::string short_text(Place place);
 
 }  // namespace tally::tool

@@ -18,13 +18,14 @@ void Moment::account_for(const ProcessDump& added, const ProcessDump& replaced, 
        graph::wire::kMostPacketBytes);
 }
 
-void Moment::read(const std::string& file, ByteSource source, const std::function<void(const ProcessDump&)>& see) {
+void Moment::read(InputFile&& input, const std::function<void(const ProcessDump&)>& see) {
   struct Seen {
     std::optional<ProcessDump> chosen;
     bool goes_on = false;
   };
   std::map<std::uint32_t, Seen> by_pid;
-  DumpReader reader(file, std::move(source));
+  const std::string& file = input.path();
+  DumpReader reader(input);
   for (std::vector<ProcessDump> dumps; !(dumps = reader.next()).empty();) {
     for (ProcessDump& dump : dumps) {
       if (!origin_ns_ || (!at_ns_ && dump.time_ns < *origin_ns_)) origin_ns_ = dump.time_ns;
@@ -110,16 +111,6 @@ std::string Moment::encode(const graph::Graph& merged) const {
     fail("the merged snapshot would have more than {} bytes", graph::wire::kMostPacketBytes);
   }
   return packets;
-}
-
-Moment read_dump(std::string_view bytes) {
-  Moment moment;
-  moment.read("the dump", [&](std::span<char> out) {
-    const std::size_t count = bytes.copy(out.data(), out.size());
-    bytes.remove_prefix(count);
-    return count;
-  });
-  return moment;
 }
 
 }  // namespace tally::tool

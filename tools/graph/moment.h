@@ -1,6 +1,7 @@
 // One snapshot of each process in some dumps, and the graph that they make together.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ class Moment {
       : at_ns_(at_ns), origin_ns_(origin_ns) {}
 
   // `see` hears of every snapshot. Throws an Error if the file is damaged, or has no whole snapshot.
-  void read(const std::string& file, ByteSource source, const std::function<void(const ProcessDump&)>& see = {});
+  void read(InputFile&& input, const std::function<void(const ProcessDump&)>& see = {});
 
   [[nodiscard]] const std::vector<Process>& processes() const { return processes_; }
   [[nodiscard]] std::uint64_t since_origin(std::uint64_t time_ns) const;
@@ -46,8 +47,5 @@ class Moment {
   std::vector<std::string> gaps_;
   std::size_t nodes_ = 0, encoded_bytes_ = 0;  // Of the snapshots that are held.
 };
-
-// The last moment of a dump that is in memory.
-[[nodiscard]] Moment read_dump(std::string_view bytes);
 
 }  // namespace tally::tool

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <map>
 
+#include "graph/changes.h"
+#include "io/json_file.h"
 #include "io/terminal.h"
 #include "stats/text.h"
 
@@ -22,18 +22,14 @@ std::string processes_text(const Moment& moment, std::string_view lead) {
   return text;
 }
 
-void put_processes(JsonText& json, const Moment& moment) {
-  json.array([&] {
-    for (const Moment::Process& process : moment.processes()) {
-      json.object([&] {
-        json.key("name").value(process.label);
-        json.key("pid").value(process.dump.pid);
-        json.key("program").value(process.program);
-        json.key("file").value(process.file);
-        json.key("detail").value(tally_detail_name(process.dump.detail));
-        json.key("time_ns").value(moment.since_origin(process.dump.time_ns));
-      });
-    }
+void put_processes(JsonText& json, std::string_view name, const Moment& moment) {
+  write_objects(json, name, moment.processes(), [&](const Moment::Process& process) {
+    json.key("name").value(process.label);
+    json.key("pid").value(process.dump.pid);
+    json.key("program").value(process.program);
+    json.key("file").value(process.file);
+    json.key("detail").value(tally_detail_name(process.dump.detail));
+    json.key("time_ns").value(moment.since_origin(process.dump.time_ns));
   });
 }
 
@@ -41,80 +37,11 @@ std::string json_line(std::string_view format, bool is_complete, const std::func
   std::string line;
   JsonText json(line);
   json.object([&] {
-    json.key("format").value(format);
-    json.key("version").value(1);
+    write_format(json, format);
     json.key("complete").value(is_complete);
     put_rest(json);
   });
   return line += '\n';
-}
-
-// Sizes are at most `graph::kMostBytes`. Sums over processes, and counts, are held to that too, so differences fit.
-struct NodeAmounts {
-  std::int64_t size = 0, effective = 0, objects = 0;
-
-  void add(std::uint64_t more_size, std::uint64_t more_effective, std::uint64_t more_objects) {
-    const auto raise = [](std::int64_t& sum, std::uint64_t more) { sum += std::min(more, graph::kMostBytes - sum); };
-    raise(size, more_size);
-    raise(effective, more_effective);
-    raise(objects, more_objects);
-  }
-  bool operator==(const NodeAmounts&) const = default;
-};
-
-struct NodeChange {
-  std::string name;
-  NodeAmounts before, after;
-  bool is_shown = false;
-
-  [[nodiscard]] NodeAmounts change() const {
-    return {after.size - before.size, after.effective - before.effective, after.objects - before.objects};
-  }
-};
-
-struct GraphChanges {
-  NodeChange total{"total"};
-  std::vector<NodeChange> nodes;  // Largest change first.
-  std::vector<std::string> problems;
-};
-
-void add_side(GraphChanges& changes, std::map<std::string, NodeChange>& by_name, const Moment& moment,
-              NodeAmounts NodeChange::*side) {
-  const graph::Graph merged = moment.merge();
-  (changes.total.*side).add(merged[graph::kRoot].size, merged[graph::kRoot].effective, 0);
-  for (graph::Index index = 1; index < merged.nodes().size(); ++index) {
-    const graph::Node& node = merged[index];
-    std::string_view name = node.name;
-    if (moment.processes().size() > 1 && !graph::is_shared(name)) {
-      if (node.parent == graph::kRoot) continue;
-      name.remove_prefix(name.find('/') + 1);
-    }
-    const graph::Figure* objects = node.figure(graph::kObjectCount);
-    NodeChange& whole = by_name[std::string(name)];
-    (whole.*side).add(node.size, node.effective, objects != nullptr ? objects->number : 0);
-    whole.is_shown = true;
-    // A leaf is all unspecified, which matters if it has children on the other side.
-    NodeChange& rest = by_name[fmt::format("{}/{}", name, graph::kUnspecified)];
-    (rest.*side).add(node.rest_size, node.rest_effective, 0);
-    rest.is_shown |= node.end != index + 1;
-  }
-  for (const std::string& line : merged.problems().lines()) {
-    changes.problems.push_back(side == &NodeChange::before ? "in the base: " + line : line);
-  }
-}
-
-GraphChanges changes_between(const Moment& base, const Moment& now) {
-  GraphChanges changes;
-  std::map<std::string, NodeChange> by_name;
-  add_side(changes, by_name, base, &NodeChange::before);
-  add_side(changes, by_name, now, &NodeChange::after);
-  for (auto& [name, node] : by_name) {
-    if (node.is_shown && node.before != node.after) changes.nodes.push_back({name, node.before, node.after});
-  }
-  std::ranges::stable_sort(changes.nodes, std::greater(), [](const NodeChange& node) {
-    return std::max(std::abs(node.change().size), std::abs(node.change().effective));
-  });
-  return changes;
 }
 
 constexpr std::string_view kChangeRow = "{:>10}{:>10}{:>11}{:>11}{:>13}  {}\n";
@@ -146,7 +73,7 @@ std::string graph_text(const Moment& moment, const graph::Graph& merged, graph::
 std::string graph_json(const Moment& moment, const graph::Graph& merged) {
   return json_line("tally-graph", moment.gaps().empty(), [&](JsonText& json) {
     json.key("detail").value(tally_detail_name(moment.least_detail()));
-    put_processes(json.key("processes"), moment);
+    put_processes(json, "processes", moment);
     put_graph(json, merged);
   });
 }
@@ -171,19 +98,15 @@ std::string graph_changes_text(const Moment& base, const Moment& now, graph::Tre
 std::string graph_changes_json(const Moment& base, const Moment& now) {
   const GraphChanges changes = changes_between(base, now);
   return json_line("tally-graph-changes", base.gaps().empty() && now.gaps().empty(), [&](JsonText& json) {
-    put_processes(json.key("base_processes"), base);
-    put_processes(json.key("processes"), now);
+    put_processes(json, "base_processes", base);
+    put_processes(json, "processes", now);
     json.key("base_total_bytes").value(changes.total.before.size);
     json.key("total_bytes").value(changes.total.after.size);
-    json.key("nodes").array([&] {
-      for (const NodeChange& node : changes.nodes) {
-        json.object([&] {
-          json.key("name").value(node.name);
-          put_amounts(json.key("base"), node.before);
-          put_amounts(json.key("new"), node.after);
-          put_amounts(json.key("change"), node.change());
-        });
-      }
+    write_objects(json, "nodes", changes.nodes, [&](const NodeChange& node) {
+      json.key("name").value(node.name);
+      put_amounts(json.key("base"), node.before);
+      put_amounts(json.key("new"), node.after);
+      put_amounts(json.key("change"), node.change());
     });
     json.key("problems").array([&] {
       for (const std::string& problem : changes.problems) json.value(problem);
@@ -206,16 +129,12 @@ std::string snapshot_list_text(const Moment& moment, std::span<const ListedSnaps
 
 std::string snapshot_list_json(const Moment& moment, std::span<const ListedSnapshot> snapshots) {
   return json_line("tally-graph-list", moment.gaps().empty(), [&](JsonText& json) {
-    json.key("snapshots").array([&] {
-      for (const ListedSnapshot& snapshot : snapshots) {
-        json.object([&] {
-          json.key("time_ns").value(moment.since_origin(snapshot.time_ns));
-          json.key("pid").value(snapshot.pid);
-          json.key("detail").value(tally_detail_name(snapshot.detail));
-          json.key("nodes").value(snapshot.nodes);
-          json.key("total_bytes").value(snapshot.total_bytes);
-        });
-      }
+    write_objects(json, "snapshots", snapshots, [&](const ListedSnapshot& snapshot) {
+      json.key("time_ns").value(moment.since_origin(snapshot.time_ns));
+      json.key("pid").value(snapshot.pid);
+      json.key("detail").value(tally_detail_name(snapshot.detail));
+      json.key("nodes").value(snapshot.nodes);
+      json.key("total_bytes").value(snapshot.total_bytes);
     });
   });
 }

@@ -12,8 +12,7 @@ namespace tally::tool {
 [[nodiscard]] std::string graph_text(const Moment& moment, const graph::Graph& merged, graph::TreeBounds bounds);
 [[nodiscard]] std::string graph_json(const Moment& moment, const graph::Graph& merged);
 
-// Process ids differ from run to run, so these add up the nodes of one name over all processes. The text has the
-// `bounds.children` largest changes.
+// The text has the `bounds.children` largest changes.
 [[nodiscard]] std::string graph_changes_text(const Moment& base, const Moment& now, graph::TreeBounds bounds);
 [[nodiscard]] std::string graph_changes_json(const Moment& base, const Moment& now);
 

@@ -99,6 +99,7 @@ std::unique_ptr<Binary> Binary::open(const std::string& path, const std::vector<
   binary->module_ = dwfl_report_elf(binary->session_.get(), "", path.c_str(), -1, 0, true);
   if (binary->module_ == nullptr) return nullptr;
   dwfl_report_end(binary->session_.get(), nullptr, nullptr);
+  binary->index_symbols();
   return binary;
 }
 
@@ -116,8 +117,7 @@ void Binary::add_ranges(Dwarf_Die die, DieRanges& ranges) {
   }
 }
 
-void Binary::index() {
-  is_indexed_ = true;
+void Binary::index_symbols() {
   for (int index = 1, count = dwfl_module_getsymtab(module_); index < count; ++index) {
     GElf_Sym symbol;
     GElf_Addr address = 0;
@@ -127,6 +127,10 @@ void Binary::index() {
     }
   }
   sort_ranges(symbols_);
+}
+
+void Binary::index_units() {
+  has_units_ = true;
   for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &dwarf_bias_)) != nullptr;) {
     add_ranges(*unit, units_);
   }
@@ -151,8 +155,11 @@ const Binary::DieRanges& Binary::functions_of(Dwarf_Die unit) {
 }
 
 std::vector<trace::Symbol> Binary::symbols_at(std::uint64_t address) {
-  if (!is_indexed_) index();
   const char* symbol = value_at(symbols_, address).value_or(nullptr);
+  // These lie under `main` in every stack, and are most often all that a trace has of libc. Their lines would take
+  // unpacking the whole of its debug file.
+  if (symbol != nullptr && std::string_view(symbol).starts_with("__libc_start_")) return {{demangle(symbol)}};
+  if (!has_units_) index_units();
   trace::Symbol place;
   std::vector<trace::Symbol> symbols;
 

@@ -35,7 +35,8 @@ class Binary {
   };
   using DieRanges = std::vector<Range<Dwarf_Die>>;
 
-  void index();
+  void index_symbols();
+  void index_units();
   [[nodiscard]] const DieRanges& functions_of(Dwarf_Die unit);
   static void add_ranges(Dwarf_Die die, DieRanges& ranges);
 
@@ -44,7 +45,7 @@ class Binary {
   Dwfl_Callbacks callbacks_{};
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_{nullptr, dwfl_end};
   Dwfl_Module* module_ = nullptr;
-  bool is_indexed_ = false;
+  bool has_units_ = false;
   Dwarf_Addr dwarf_bias_ = 0;
   std::vector<Range<const char*>> symbols_;
   DieRanges units_;

@@ -13,7 +13,8 @@ class TallyBlocks {
 
   [[gnu::always_inline]] void allocate() {
     const trace::Block& block = reader_.block();
-    if (reader_.slot() == live_.size()) live_.emplace_back();
+    if (reader_.slot() == live_.size()) live_.push_back({});
+    trace::prefetch_from(live_, reader_.slot() + trace::kSlotsAhead);
     Live& live = live_[reader_.slot()];
     live.source = definitions_.source(block.site, block.owner, block.thread);
     live.birth_step = static_cast<std::uint32_t>(reader_.steps());
@@ -29,6 +30,7 @@ class TallyBlocks {
   [[gnu::always_inline]] void free() {
     const trace::Block& block = reader_.block();
     const Live& live = live_[reader_.slot()];
+    trace::prefetch_from(live_, reader_.slot() - trace::kSlotsAhead);
     const bool is_newest = live.is_in_pool_asked_for && std::exchange(newest_on_thread(), 0) == block.id;
     if (!live.source.is_wanted) return;
     BlockEvent& event = emit(BlockEvent::Kind::kFree, block, live);
@@ -93,7 +95,7 @@ class TallyBlocks {
   TallyDefinitions& definitions_;
   EventStream& events_;
   Volume volume_;
-  std::vector<Live> live_;  // By slot.
+  Column<Live> live_;  // By slot.
   std::uint32_t thread_ = 0;
   std::uint64_t newest_ = 0;  // The block that `thread_` allocated last, until it frees any.
   HashMap<std::uint32_t, std::uint64_t> newest_elsewhere_;

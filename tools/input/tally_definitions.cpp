@@ -14,8 +14,18 @@ ThreadId TallyDefinitions::thread(std::uint32_t kernel_id) {
   return id;
 }
 
-TallyDefinitions::Source TallyDefinitions::look_up(Key key) {
-  if (const auto found = sources_.find(key); found != sources_.end()) return found->second;
+// Most sites only ever have one key, and never touch the hash table.
+void TallyDefinitions::replace(Latest& latest, Key key) {
+  if (latest.key == Key{}) {
+    latest = {key, define(key)};
+    return;
+  }
+  replaced_.try_emplace(latest.key, latest.source);
+  const auto found = replaced_.find(key);
+  latest = {key, found != replaced_.end() ? found->second : define(key)};
+}
+
+TallyDefinitions::Source TallyDefinitions::define(Key key) {
   catch_up();
   const trace::Site& site = tables_.sites[key.site];
   const NameId pool = names_[site.pool];
@@ -29,7 +39,7 @@ TallyDefinitions::Source TallyDefinitions::look_up(Key key) {
     source.origin = trace_.origins.add({static_cast<StackId>(site.stack), names_[site.type],
                                         static_cast<OwnerId>(key.owner), thread(key.thread), pool, source.space});
   }
-  return sources_[key] = source;
+  return source;
 }
 
 void TallyDefinitions::catch_up() {

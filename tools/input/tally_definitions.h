@@ -21,15 +21,11 @@ class TallyDefinitions {
 
   [[nodiscard]] const Source& source(std::uint32_t site, std::uint32_t owner, std::uint32_t thread) {
     const Key key{site, owner, thread};
-    if (site >= latest_.size()) [[unlikely]] {
-      latest_.resize(tables_.sites.size());
+    Latest& latest = latest_.grow_to(site);
+    if (key != latest.key) [[unlikely]] {
+      replace(latest, key);
     }
-    auto& [latest_key, latest] = latest_[site];
-    if (key != latest_key) [[unlikely]] {
-      latest_key = key;
-      latest = look_up(key);
-    }
-    return latest;
+    return latest.source;
   }
 
   [[nodiscard]] ThreadId thread(std::uint32_t kernel_id);
@@ -49,7 +45,8 @@ class TallyDefinitions {
     Source source;
   };
 
-  [[nodiscard]] Source look_up(Key key);
+  void replace(Latest& latest, Key key);
+  [[nodiscard]] Source define(Key key);
   void catch_up();
   void name_threads();
   void set_symbols(std::uint32_t id, const std::vector<trace::Symbol>& symbols);
@@ -59,8 +56,8 @@ class TallyDefinitions {
   const ReadOptions& options_;
   Trace& trace_;
   std::vector<NameId> names_;
-  std::vector<Latest> latest_;  // By site. Its owner and thread seldom change.
-  HashMap<Key, Source> sources_;
+  Table<std::uint32_t, Latest> latest_;  // By site. Its owner and thread seldom change.
+  HashMap<Key, Source> replaced_;
   HashMap<std::uint32_t, ThreadId> threads_;
   Table<ThreadId, std::uint32_t> kernel_ids_{1};
   Table<NameId, std::uint8_t> is_known_pool_;

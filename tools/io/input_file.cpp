@@ -91,19 +91,33 @@ class Gzip final : public Decompressor {
 
 }  // namespace
 
-InputFile::InputFile(std::string path)
-    : path_(std::move(path)), file_(nullptr, std::fclose), buffer_(kBufferBytes, '\0'), start_(kStartBytes, '\0') {
+InputFile::InputFile(std::string path) : path_(std::move(path)), buffer_(kBufferBytes, '\0') {
   file_.reset(path_ == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path_.c_str(), "r"));
   struct stat status {};
   if (file_ == nullptr || fstat(fileno(file_.get()), &status) != 0) fail_with_errno("open", path_);
   if (S_ISREG(status.st_mode)) size_ = status.st_size;
   refill();
+  begin_decoding();
+}
+
+InputFile::InputFile(std::string name, std::string_view bytes)
+    : path_(std::move(name)), offset_(bytes.size()), stored_(bytes) {
+  begin_decoding();
+}
+
+void InputFile::begin_decoding() {
   if (is_zstd(stored_)) decompressor_ = std::make_unique<Zstd>();
   if (stored_.starts_with("\x1f\x8b")) decompressor_ = std::make_unique<Gzip>();
+  start_.resize(kStartBytes);
   start_.resize(decode(start_));
 }
 
 InputFile::~InputFile() = default;
+
+std::size_t InputFile::skip_byte_order_mark() {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return start_given_ = start_.starts_with(kMark) ? kMark.size() : 0;
+}
 
 std::size_t InputFile::read(std::span<char> out) {
   const std::size_t copied = start_.copy(out.data(), out.size(), start_given_);
@@ -116,7 +130,7 @@ bool InputFile::is_cut() const { return decompressor_ != nullptr && decompressor
 std::size_t InputFile::decode(std::span<char> out) {
   std::size_t filled = 0;
   while (filled < out.size()) {
-    if (stored_.empty()) refill();
+    if (stored_.empty() && file_ != nullptr) refill();
     Decompressor::Step step;
     if (decompressor_ != nullptr) {
       step = decompressor_->step(stored_, out.subspan(filled));
@@ -145,6 +159,17 @@ void require_rereadable(const std::string& path, std::string_view purpose) {
   struct stat status {};
   if (path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))) {
     wrong_usage("{} reads the trace twice, so it needs a file and not a pipe", purpose);
+  }
+}
+
+void require_other_file(const std::string& output, const std::string& input, std::string_view noun) {
+  struct stat from {};
+  struct stat to {};
+  const bool is_file =
+      (input == "-" ? fstat(STDIN_FILENO, &from) : stat(input.c_str(), &from)) == 0 && S_ISREG(from.st_mode);
+  if (is_file && output != "-" && stat(output.c_str(), &to) == 0 && from.st_dev == to.st_dev &&
+      from.st_ino == to.st_ino) {
+    wrong_usage("{} is the {} itself; name another file to write", output, noun);
   }
 }
 

@@ -16,6 +16,12 @@ std::string plain(std::string_view text) {
   return escaped;
 }
 
+std::string shortened(std::string_view text, std::size_t length) {
+  if (text.size() <= length) return std::string(text);
+  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
+  return fmt::format("{}...", text.substr(0, length));
+}
+
 void warn(std::string_view message) {
   std::fflush(stdout);
   std::fputs(fmt::format("tally: {}\n", plain(message)).c_str(), stderr);

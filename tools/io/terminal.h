@@ -11,6 +11,9 @@ namespace tally::tool {
 // `text` with "\xNN" for control codes and invalid UTF-8. Every name from a trace goes through it.
 [[nodiscard]] std::string plain(std::string_view text);
 
+// At most `length` bytes of `text`, cut between characters, and then "..." if there is more.
+[[nodiscard]] std::string shortened(std::string_view text, std::size_t length);
+
 // Prints "tally: MESSAGE" on stderr, escaped.
 void warn(std::string_view message);
 

@@ -12,7 +12,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "model/huge_pages.h"
+#include "memory/column.h"
 
 namespace tally::tool {
 
@@ -32,7 +32,6 @@ class Table {
     rows_.push_back(std::move(row));
     return static_cast<Id>(rows_.size() - 1);
   }
-  void reserve(std::size_t size) { rows_.reserve(size); }
   // Adds default rows as needed.
   Row& grow_to(Id id) {
     if (index_of(id) >= rows_.size()) [[unlikely]] {
@@ -62,7 +61,27 @@ class Table {
   [[nodiscard]] Ids ids() const { return {rows_.size()}; }
 
  private:
-  std::vector<Row, HugePages<Row>> rows_;
+  std::conditional_t<std::is_trivially_copyable_v<Row>, Column<Row>, std::vector<Row>> rows_;
+};
+
+// Rows for only some ids, in the order of their first use.
+template <class Id, class Row>
+class SparseTable {
+ public:
+  // Adds a default row if the id has none.
+  Row& operator[](Id id) {
+    std::uint32_t& number = numbers_.grow_to(id);
+    if (number == 0) {
+      rows.emplace_back();
+      number = rows.size();
+    }
+    return rows[number - 1];
+  }
+
+  std::vector<Row> rows;
+
+ private:
+  Table<Id, std::uint32_t> numbers_;  // Of each id's row, from one.
 };
 
 // Hashes a key by its bytes, so the key must have no padding.

@@ -120,7 +120,6 @@ struct Trace {
   [[nodiscard]] std::span<const Symbol> symbols_of(const Frame& frame) const {
     return std::span(symbols).subspan(frame.first_symbol, frame.symbol_count);
   }
-  [[nodiscard]] std::string_view module_path(const Frame& frame) const { return names[modules[frame.module].path]; }
 
   // "request/parser", outermost first.
   [[nodiscard]] std::string owner_path(OwnerId owner) const;

@@ -18,14 +18,14 @@ class DominatorSearch {
 
   explicit DominatorSearch(const HeapGraph& graph) : graph_(graph) {
     ranks.resize(graph.node_count(), kNone);
-    parents_.reserve(graph.node_count());
-    semis_.reserve(graph.node_count());
-    back_edges_.reserve(graph.targets.size());
-    stack_.reserve(graph.node_count());
+    target_edges_.resize(graph.targets.size());
+    for (EdgeIndex edge = 0; edge < target_edges_.size(); ++edge)
+      target_edges_[edge] = graph.first_edges[graph.targets[edge]];
     search_from(HeapGraph::kRoot);
     reachable = parents_.size();
     if (reachable < graph.node_count()) search_unreachable();
     stack_ = Column<Visit>();
+    target_edges_ = Column<EdgeIndex>();
   }
 
   // The immediate dominator of each rank, which is a lower one: the nearest dominator of its parent, or that itself,
@@ -72,11 +72,13 @@ class DominatorSearch {
     parents_.push_back(parent);
     semis_.push_back(parent);
     stack_.push_back({node, graph_.first_edges[node]});
-    __builtin_prefetch(graph_.edge_kinds.data() + graph_.first_edges[node]);
     const EdgeIndex end = std::min(graph_.first_edges[node + 1], graph_.first_edges[node] + kPrefetchedEdges);
     for (EdgeIndex edge = graph_.first_edges[node]; edge < end; ++edge) {
       __builtin_prefetch(&ranks[graph_.targets[edge]]);
       __builtin_prefetch(&graph_.first_edges[graph_.targets[edge]]);
+      __builtin_prefetch(graph_.targets.data() + target_edges_[edge]);
+      __builtin_prefetch(graph_.edge_kinds.data() + target_edges_[edge]);
+      __builtin_prefetch(target_edges_.data() + target_edges_[edge]);
     }
   }
 
@@ -160,6 +162,8 @@ class DominatorSearch {
   Column<Rank> parents_, semis_;
   Column<BackEdge> back_edges_;
   Column<Visit> stack_;
+  // By edge: its target's first edge. With it, a step of the search waits for memory once, and not twice.
+  Column<EdgeIndex> target_edges_;
 };
 
 }  // namespace

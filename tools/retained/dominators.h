@@ -36,7 +36,6 @@ class DominatorTree {
 class RetainedSums {
  public:
   RetainedSums(const DominatorTree& tree, const auto& weight_of_node) : tree_(tree) {
-    before_.reserve(tree.size() + 1);
     before_.push_back(0);
     for (DominatorTree::Place place = 0; place < tree.size(); ++place) {
       before_.push_back(before_.back() + weight_of_node(tree.node_at(place)));

@@ -20,7 +20,7 @@ TypeIndex find_type(const Retention& retention, const std::string& name) {
 
 NodeIndex find_path_end(const RetainedFindings& findings, const std::string& text) {
   const HeapGraph& graph = findings.graph;
-  std::uint64_t id = 0;
+  std::uint64_t id = UINT64_MAX;  // Too large a number leaves it so, and finds nothing.
   const char* end = text.data() + text.size();
   if (text.size() > 1 && text.front() == '@' && std::from_chars(text.data() + 1, end, id).ptr == end) {
     const auto found = std::find(graph.ids.begin(), graph.ids.end(), id);

@@ -1,6 +1,5 @@
-#include "io/json_writer.h"
+#include "io/json_file.h"
 #include "retained/findings.h"
-#include "views/common.h"
 
 namespace tally::tool {
 namespace {

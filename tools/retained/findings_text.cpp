@@ -2,6 +2,7 @@
 
 #include "io/terminal.h"
 #include "retained/findings.h"
+#include "stats/text.h"
 #include "views/common.h"
 
 namespace tally::tool {
@@ -9,17 +10,7 @@ namespace {
 
 constexpr Figures kChange{.is_difference = true};
 
-std::string share_text(std::int64_t part, std::int64_t whole) {
-  return fmt::format("{:.1f}%", whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
-}
-
-// Cuts between characters.
-std::string shortened(std::string_view text) {
-  std::size_t length = 60;
-  if (text.size() <= length) return std::string(text);
-  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
-  return fmt::format("{}...", text.substr(0, length));
-}
+std::string brief(std::string_view name) { return shortened(name, 60); }
 
 class FindingsPrinter {
  public:
@@ -47,8 +38,8 @@ class FindingsPrinter {
     TextTable types;
     types.add({"retained", "share", "self", "objects", "type"});
     for (const TypeTotal& type : summary.types) {
-      types.add({bytes_text(type.retained), share_text(type.retained, total), bytes_text(type.bytes),
-                 count_text(type.objects), shortened(graph_.type_names[type.type])});
+      types.add({bytes_text(type.retained), human_share(type.retained, total), bytes_text(type.bytes),
+                 count_text(type.objects), brief(graph_.type_names[type.type])});
     }
     types.print();
     print_heading("Objects");
@@ -56,7 +47,7 @@ class FindingsPrinter {
     objects.add({"retained", "share", "self", "objects", "object"});
     for (std::size_t row = 0; const auto& [node, bytes] : summary.objects) {
       const DominatorTree::Place place = retention_.tree.place_of(node);
-      objects.add({bytes_text(bytes), share_text(bytes, total), bytes_text(graph_.sizes[node]),
+      objects.add({bytes_text(bytes), human_share(bytes, total), bytes_text(graph_.sizes[node]),
                    count_text(retention_.tree.end_of(place) - place), listed_text(node, row++)});
     }
     objects.print();
@@ -76,7 +67,7 @@ class FindingsPrinter {
       types.add({"self", "objects", "new", "freed", "type"});
       for (const TypeChange& type : growth.types) {
         types.add({kChange.bytes(type.bytes), kChange.count(type.objects), has_ids ? count_text(type.new_objects) : "-",
-                   has_ids ? count_text(type.freed_objects()) : "-", shortened(type.name)});
+                   has_ids ? count_text(type.freed_objects()) : "-", brief(type.name)});
       }
       types.print();
     }
@@ -111,9 +102,9 @@ class FindingsPrinter {
   }
 
   [[nodiscard]] std::string node_text(NodeIndex node) const {
-    const std::string label = shortened(graph_.label_of(node));
+    const std::string label = brief(graph_.label_of(node));
     if (!graph_.is_object(node)) return label.empty() ? "(root)" : label;
-    return fmt::format("{}{} @{}", shortened(graph_.type_names[graph_.type_of(node)]),
+    return fmt::format("{}{} @{}", brief(graph_.type_names[graph_.type_of(node)]),
                        label.empty() ? "" : fmt::format(" \"{}\"", label), graph_.ids[node]);
   }
 
@@ -121,7 +112,7 @@ class FindingsPrinter {
   [[nodiscard]] std::string step_text(const PathStep& step) const {
     const std::uint32_t name = graph_.edge_names[step.edge];
     return (graph_.edge_kinds[step.edge] == EdgeKind::kIndexed ? fmt::format("[{}]", name)
-                                                               : '.' + shortened(graph_.string(name))) +
+                                                               : '.' + brief(graph_.string(name))) +
            (step.repeats == 1 ? "" : fmt::format("{{{}}}", count_text(step.repeats)));
   }
 
@@ -134,7 +125,7 @@ class FindingsPrinter {
       const PathStep& step = path->steps[i];
       if (is_after_gap(*path, i)) text += fmt::format(" ({} more) ", count_text(path->omitted));
       if (!graph_.is_object(step.node) || (i == 0 && graph_.edge_kinds[step.edge] != EdgeKind::kNamed)) {
-        text = shortened(graph_.string(graph_.names[step.node]));
+        text = brief(graph_.string(graph_.names[step.node]));
       } else {
         text += step_text(step).substr(i == 0 ? 1 : 0);
       }
@@ -155,11 +146,11 @@ class FindingsPrinter {
     TextTable table;
     table.add({"holds", "share", "object"});
     for (const Holder& holder : holders) {
-      table.add({bytes_text(holder.bytes), share_text(holder.bytes, total), node_text(holder.node)});
+      table.add({bytes_text(holder.bytes), human_share(holder.bytes, total), node_text(holder.node)});
       table.add_note("  at " + path_text(holder.node));
       for (const TypeTotal& part : std::span(holder.contents).first(std::min(holder.contents.size(), kMostContents))) {
         table.add_note(fmt::format("  {} in {} {}", bytes_text(part.bytes), count_text(part.objects),
-                                   shortened(graph_.type_names[part.type])));
+                                   brief(graph_.type_names[part.type])));
       }
     }
     table.print();

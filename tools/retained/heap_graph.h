@@ -7,12 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/huge_pages.h"
+#include "memory/column.h"
 
 namespace tally::tool {
-
-template <class Cell>
-using Column = std::vector<Cell, HugePages<Cell>>;
 
 // Places in a HeapGraph's columns.
 using NodeIndex = std::uint32_t;

@@ -57,7 +57,6 @@ std::vector<TypeIndex> subtract_types(const HeapBaseline& base, const Retention&
 
 HeapBaseline::HeapBaseline(const Retention& base)
     : type_names(base.graph.type_names), types(base.types), total_bytes(base.total_bytes()), origin(base.graph.origin) {
-  objects.reserve(base.objects);
   for (NodeIndex node = 0; node < base.graph.node_count(); ++node) {
     if (base.graph.is_object(node))
       objects.push_back({base.graph.ids[node], base.graph.type_of(node), base.retained_by(node)});

@@ -16,13 +16,15 @@ bool is_decimal(char letter) { return static_cast<unsigned char>(letter - '0') <
 
 }  // namespace
 
-JsonScanner::JsonScanner(std::string file, Source source)
-    : file_(std::move(file)), source_(std::move(source)), buffer_(kScannedBytes, '\0'), at_(buffer_.data()), end_(at_) {
-  std::ignore = try_take("\xEF\xBB\xBF");
-}
+JsonScanner::JsonScanner(InputFile& file)
+    : file_(file),
+      buffer_(kScannedBytes, '\0'),
+      at_(buffer_.data()),
+      end_(at_),
+      buffer_offset_(file.skip_byte_order_mark()) {}
 
 void JsonScanner::refuse(std::string_view problem) const {
-  fail("{}: {}, at byte {}{}", file_, problem, buffer_offset_ + (at_ - buffer_.data()),
+  fail("{}: {}, at byte {}{}", file_.path(), problem, buffer_offset_ + (at_ - buffer_.data()),
        member_.empty() ? "" : fmt::format(" in \"{:.40}\"", member_));
 }
 
@@ -38,7 +40,7 @@ bool JsonScanner::has(std::size_t bytes) {
   if (left >= bytes) return true;
   buffer_offset_ += at_ - buffer_.data();
   at_ = static_cast<char*>(std::memmove(buffer_.data(), at_, left));
-  left += source_(std::span(buffer_).subspan(left));
+  left += file_.read(std::span(buffer_).subspan(left));
   buffer_[left] = '\0';
   end_ = at_ + left;
   return left >= bytes;

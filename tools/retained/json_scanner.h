@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "io/input_file.h"
+
 namespace tally::tool {
 
 // Reads JSON piece by piece, as its caller expects it. A snapshot is up to a billion numbers, so this has a loop for
@@ -14,14 +16,11 @@ namespace tally::tool {
 // names the file and the byte.
 class JsonScanner {
  public:
-  // Fills its argument, or as much as is left.
-  using Source = std::function<std::size_t(std::span<char>)>;
-
   static constexpr int kMostNesting = 1000;
   static constexpr std::size_t kMostKeptBytes = 4096;  // Of one string. The rest is checked, and dropped.
   static constexpr std::uint64_t kMostNumber = std::uint64_t{1} << 53;
 
-  JsonScanner(std::string file, Source source);
+  explicit JsonScanner(InputFile& file);
 
   // Says which member of the file an error is in.
   void enter(std::string_view member) { member_ = member; }
@@ -62,12 +61,12 @@ class JsonScanner {
   [[nodiscard]] char32_t read_hex();
   void keep(std::string_view letters);
 
-  std::string file_, member_;
-  Source source_;
+  InputFile& file_;
+  std::string member_;
   std::string buffer_;
   const char* at_;
   const char* end_;  // A zero lies here.
-  std::uint64_t buffer_offset_ = 0;
+  std::uint64_t buffer_offset_;
   std::string text_;
 };
 

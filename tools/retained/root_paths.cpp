@@ -6,7 +6,6 @@
 namespace tally::tool {
 
 RootPaths::RootPaths(const HeapGraph& graph) : graph_(graph), arrivals_(graph.node_count(), kUnreached) {
-  order_.reserve(graph.node_count());
   arrivals_[HeapGraph::kRoot] = 0;
   const auto follow_edges = [&](NodeIndex node, bool only_to_objects) {
     for (EdgeIndex edge = graph.first_edges[node]; edge < graph.first_edges[node + 1]; ++edge) {

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "io/errors.h"
-#include "io/input_file.h"
 #include "retained/snapshot_header.h"
 
 namespace tally::tool {
@@ -20,17 +19,9 @@ EdgeKind edge_kind_named(std::string_view name) {
   return name == "weak" ? EdgeKind::kWeak : name == "shortcut" ? EdgeKind::kShortcut : EdgeKind::kNamed;
 }
 
-// Makes room for rows up to `needed`, on the way to `claimed`. The steps are fractions of that, so the last copy is of
-// a sixteenth.
-void make_room(std::size_t needed, std::size_t claimed, auto&... columns) {
-  std::size_t room = claimed + 1;
-  while (room / 16 > needed) room /= 16;
-  (columns.reserve(room), ...);
-}
-
 class SnapshotReader {
  public:
-  SnapshotReader(const std::string& file, JsonScanner::Source source) : file_(file), json_(file, std::move(source)) {}
+  explicit SnapshotReader(InputFile& input) : file_(input.path()), json_(input) {}
 
   HeapGraph read() && {
     if (json_.is_at_end()) fail("{} is empty: the run may have ended before its snapshot was written", file_);
@@ -69,8 +60,8 @@ class SnapshotReader {
     }
   }
 
-  // Calls `take(number, row)` for exactly as many as the header says, with room for each in the columns.
-  void read_rows(const SnapshotHeader::Rows& rows, std::string_view noun, const auto& take, auto&... columns) {
+  // Calls `take(number, row)` for exactly as many as the header says.
+  void read_rows(const SnapshotHeader::Rows& rows, std::string_view noun, const auto& take) {
     const std::size_t width = rows.fields.size();
     std::vector<std::uint64_t> batch(width * kBatchRows);
     std::size_t count = 0;
@@ -78,7 +69,6 @@ class SnapshotReader {
       const std::size_t end = count + numbers.size() / width;
       if (end > rows.count) json_.refuse(fmt::format("there are more {}s than the header's {}", noun, rows.count));
       if (numbers.size() % width != 0) json_.refuse(fmt::format("{} {} lacks some of its fields", noun, end));
-      make_room(end, rows.count, columns...);
       for (const std::uint64_t* row = numbers.data(); count < end; row += width) take(count++, row);
     });
     if (count < rows.count)
@@ -107,7 +97,7 @@ class SnapshotReader {
       graph.first_edges.push_back(edges);
       edges += field(header.node_edges, header.edges.count - edges + 1, "goes past the header's count of edges");
     };
-    read_rows(header.nodes, "node", take, graph.node_kinds, graph.names, graph.ids, graph.sizes, graph.first_edges);
+    read_rows(header.nodes, "node", take);
     graph.first_edges.push_back(edges);
     if (edges < header.edges.count) {
       json_.refuse(fmt::format("the nodes have {} edges, and the header says {}", edges, header.edges.count));
@@ -132,14 +122,13 @@ class SnapshotReader {
       graph.edge_names.push_back(name);
       graph.targets.push_back(target / node_width);
     };
-    read_rows(header.edges, "edge", take, graph.edge_kinds, graph.edge_names, graph.targets);
+    read_rows(header.edges, "edge", take);
   }
 
   void read_strings() {
     graph_.string_starts.push_back(0);
     json_.array([&] {
-      const std::string_view text = json_.string();
-      graph_.letters.insert(graph_.letters.end(), text.begin(), text.end());
+      graph_.letters.append(json_.string());
       graph_.string_starts.push_back(graph_.letters.size());
     });
   }
@@ -186,20 +175,10 @@ class SnapshotReader {
 
 }  // namespace
 
-HeapGraph read_snapshot_file(const std::string& path) {
-  InputFile input(path);
-  HeapGraph graph = SnapshotReader(path, [&](std::span<char> out) { return input.read(out); }).read();
-  if (input.is_cut()) fail("{}: the compressed data is cut short, after the snapshot's end", path);
+HeapGraph read_snapshot(InputFile&& input) {
+  HeapGraph graph = SnapshotReader(input).read();
+  if (input.is_cut()) fail("{}: the compressed data is cut short, after the snapshot's end", input.path());
   return graph;
-}
-
-HeapGraph read_snapshot_bytes(std::string_view bytes) {
-  const auto source = [&](std::span<char> out) {
-    const std::size_t count = bytes.copy(out.data(), out.size());
-    bytes.remove_prefix(count);
-    return count;
-  };
-  return SnapshotReader("snapshot", source).read();
 }
 
 }  // namespace tally::tool

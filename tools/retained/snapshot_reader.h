@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <string_view>
 
+#include "io/input_file.h"
 #include "retained/heap_graph.h"
 
 namespace tally::tool {
@@ -18,10 +17,7 @@ struct SnapshotLimits {
   static constexpr std::size_t kNamesInAList = 64;  // Of fields, or of the kinds of nodes or edges.
 };
 
-// Both throw an Error that names the place. Every index in the result is in range.
-
-// The file may be packed with gzip or zstd, and "-" is standard input.
-[[nodiscard]] HeapGraph read_snapshot_file(const std::string& path);
-[[nodiscard]] HeapGraph read_snapshot_bytes(std::string_view bytes);
+// Throws an Error that names the place. Every index in the result is in range.
+[[nodiscard]] HeapGraph read_snapshot(InputFile&& input);
 
 }  // namespace tally::tool

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "memory/column.h"
 #include "trace/format.h"
 
 namespace tally::trace {
@@ -58,8 +59,8 @@ struct Tables {
   std::vector<std::string> strings{1};
   std::vector<Module> modules{1};
   std::vector<Frame> frames{1};
-  std::vector<Node> stacks{1}, owners{1};
-  std::vector<Site> sites{1};
+  Column<Node> stacks{1}, owners{1};
+  Column<Site> sites{1};
   std::unordered_map<std::uint32_t, std::string> thread_names;
   // By frame, innermost first. `tally symbolize` adds them after all events.
   std::unordered_map<std::uint32_t, std::vector<Symbol>> symbols;

@@ -2,14 +2,9 @@
 
 #include "trace_reader/reader.h"
 
-#include <sys/mman.h>
-
-#include <utility>
-
 namespace tally::trace {
 namespace {
 
-constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 constexpr std::uint64_t kSizeBound = std::uint64_t{1} << 56;
 constexpr std::uint64_t kTimeBoundUs = std::uint64_t{1} << 53;  // Nanoseconds still fit in 63 bits.
 
@@ -58,20 +53,6 @@ inline Block& Reader::touched_block() {
   return block;
 }
 
-// Frees come in any order, so with small pages most would miss the TLB.
-Block& Reader::add_slot() {
-  if (slots_.size() == slots_.capacity()) {
-    std::vector<Block> larger;
-    larger.reserve(std::max<std::size_t>(4 * slots_.size(), 1024));
-    const auto start = reinterpret_cast<std::uintptr_t>(larger.data()), end = start + larger.capacity() * sizeof(Block);
-    const std::uintptr_t first_page = (start + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
-    if (first_page < end) madvise(reinterpret_cast<void*>(first_page), end - first_page, MADV_HUGEPAGE);
-    larger.assign(slots_.begin(), slots_.end());
-    slots_.swap(larger);
-  }
-  return slots_.emplace_back();
-}
-
 inline Event Reader::read_allocate(std::uint8_t kind) {
   predictions_.site += unzigzag(number());
   const std::uint64_t site = predictions_.site;
@@ -82,7 +63,8 @@ inline Event Reader::read_allocate(std::uint8_t kind) {
 
   predictions_.allocated_slot += 1 + ((kind & code::kHasSlot) != 0 ? unzigzag(number()) : 0);
   slot_ = checked("slot", predictions_.allocated_slot, std::min<std::uint64_t>(slots_.size() + 1, UINT32_MAX));
-  Block& block = slot_ == slots_.size() ? add_slot() : slots_[slot_];
+  if (slot_ == slots_.size()) slots_.push_back({});
+  Block& block = slots_[slot_];
   prefetch_from(slots_, slot_ + kSlotsAhead);
   if (block.id != 0) fail("a block is live in slot " + std::to_string(slot_) + " already");
 
@@ -108,7 +90,7 @@ inline Event Reader::read_free(std::uint8_t cause) {
 
 Event Reader::read_move(bool is_partial) {
   Block& block = touched_block();
-  detail_ = std::exchange(block.address, predictions_.moved_end + unzigzag(number()));
+  block.address = predictions_.moved_end + unzigzag(number());
   predictions_.moved_end = is_partial ? block.address : Predictions::end_of(block.address, block.size);
   bytes_ = is_partial ? number() : block.size;
   if (bytes_ > block.size) fail_range("the length of a move", bytes_);
@@ -144,12 +126,12 @@ Event Reader::next() {
       case code::kWrite:
         touched_block();
         writes_ = kind == code::kWrite;
-        detail_ = number();
+        offset_ = number();
         bytes_ = number();
         return whole(Event::kAccess);
       case code::kSetOwner: {
         Block& block = touched_block();
-        detail_ = std::exchange(block.owner, checked("owner", number(), tables_.owners.size()));
+        block.owner = checked("owner", number(), tables_.owners.size());
         return whole(Event::kSetOwner);
       }
       default:

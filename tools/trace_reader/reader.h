@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "trace_reader/chunks.h"
 #include "trace_reader/contents.h"
@@ -13,9 +12,9 @@ namespace tally::trace {
 enum class Event : std::uint8_t {
   kAllocate,  // `block`.
   kFree,      // `block`, as it was, and `free_cause`.
-  kMove,      // `block`, at its new address; `moved_from` and `bytes`, which were copied.
+  kMove,      // `block`, at its new address, and the `bytes` that were copied.
   kAccess,    // `block`, `writes`, `offset` and `bytes`.
-  kSetOwner,  // `block`, with its new owner, and `previous_owner`.
+  kSetOwner,  // `block`, with its new owner.
   kCollectionBegin,
   kCollectionEnd,  // `collection`, for both. What it freed and moved lies between them.
   kVmCollection,   // The VM's own collector has just freed all its garbage.
@@ -48,9 +47,7 @@ class Reader {
   [[nodiscard]] const Block& block() const { return *block_; }
   [[nodiscard]] std::uint32_t slot() const { return slot_; }  // Its index in `slots`, for life.
   [[nodiscard]] FreeCause free_cause() const { return free_cause_; }
-  [[nodiscard]] std::uint64_t moved_from() const { return detail_; }
-  [[nodiscard]] std::uint64_t offset() const { return detail_; }
-  [[nodiscard]] std::uint32_t previous_owner() const { return detail_; }
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   [[nodiscard]] bool writes() const { return writes_; }
   [[nodiscard]] const Collection& collection() const { return collection_; }
@@ -96,7 +93,6 @@ class Reader {
   [[nodiscard]] std::uint64_t long_number(std::uint8_t first);
   [[nodiscard]] Event whole(Event event) const;
   [[nodiscard]] bool try_next_chunk();
-  Block& add_slot();
   Block& touched_block();
   [[nodiscard]] Event read_allocate(std::uint8_t kind);
   [[nodiscard]] Event read_free(std::uint8_t cause);
@@ -107,13 +103,13 @@ class Reader {
   [[nodiscard]] Event read_event(Record kind, FieldReader& fields);
   void read_definition(Record kind, FieldReader& fields);
   void read_run(FieldReader& fields);
-  void add_node(std::vector<Node>& tree, std::uint32_t parent, std::uint32_t value) const;
+  void add_node(Column<Node>& tree, std::uint32_t parent, std::uint32_t value) const;
 
   Chunks chunks_;
   const char *at_ = nullptr, *end_ = nullptr, *record_ = nullptr;
   Predictions predictions_;
-  std::vector<Block> slots_;
-  std::vector<std::uint64_t> site_sizes_{0};
+  Column<Block> slots_;
+  Column<std::uint64_t> site_sizes_{1};
   std::uint64_t time_us_ = 0, last_id_ = 0, steps_ = 0, kept_text_bytes_ = 0;
   std::uint32_t thread_ = 0, owner_ = 0, collections_ = 0;
 
@@ -122,7 +118,7 @@ class Reader {
   std::uint32_t slot_ = 0;
   FreeCause free_cause_ = FreeCause::kVm;
   bool writes_ = false;
-  std::uint64_t detail_ = 0, bytes_ = 0;
+  std::uint64_t offset_ = 0, bytes_ = 0;
 
   bool has_end_record_ = false, is_exhausted_ = false;
   Run run_;

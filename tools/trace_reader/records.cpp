@@ -118,7 +118,7 @@ void Reader::read_run(FieldReader& fields) {
           fields.number(), fields.number(), fields.number(),      fields.text(),   {}};
 }
 
-void Reader::add_node(std::vector<Node>& tree, std::uint32_t parent, std::uint32_t value) const {
+void Reader::add_node(Column<Node>& tree, std::uint32_t parent, std::uint32_t value) const {
   tree.push_back({parent, value, checked("the depth", tree[parent].depth + 1, kMostTreeDepth + 1)});
 }
 

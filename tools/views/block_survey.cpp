@@ -64,7 +64,7 @@ void print_text(const BlockSurvey& survey) {
              });
   print_part("Usage by owner", survey.owners, "", {"allocated", "blocks", "at the peak", "leaked", "owner"},
              [&](const Branch& branch) {
-               const NameId label = survey.trace.owners[static_cast<OwnerId>(branch.subject)].label;
+               const NameId label = survey.trace.owners[branch.owner()].label;
                return Cells{figures.bytes(branch.costs.bytes), figures.count(branch.costs.allocations),
                             figures.bytes(branch.costs.peak), figures.bytes(branch.costs.leaked),
                             fmt::format("{:{}}{}", "", 2 * branch.depth,
@@ -121,7 +121,7 @@ void print_json(const BlockSurvey& survey) {
     if (!survey.owners) return;
     write_objects(json, "owners", *survey.owners, [&](const Branch& branch) {
       json.key("depth").value(branch.depth);
-      json.key("name").value(survey.trace.owner_path(static_cast<OwnerId>(branch.subject)));
+      json.key("name").value(survey.trace.owner_path(branch.owner()));
       write_costs(json, branch.costs);
     });
   });

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/branches.h"
+#include "analysis/bounded_tree.h"
 #include "analysis/step_growth.h"
 #include "analysis/waste.h"
 

@@ -50,10 +50,7 @@ void print_run(std::string_view label, std::string_view subject, const Run& run)
   }
   if (run.steps != 0) facts += fmt::format(", {}", tally_of(run.steps, "step"));
   print_fact(label, facts);
-  if (!run.command_line.empty()) {
-    print_fact("",
-               run.command_line.substr(0, kLongestCommand) + (run.command_line.size() > kLongestCommand ? "..." : ""));
-  }
+  if (!run.command_line.empty()) print_fact("", shortened(run.command_line, kLongestCommand));
 
   const auto note = [](bool applies, std::string_view text) {
     if (applies) print_fact("", text);
@@ -74,11 +71,6 @@ void print_run(std::string_view label, std::string_view subject, const Run& run)
 }
 
 std::string place_text(const Place& place) { return place.site == PlaceId::kNone ? "(no stack)" : place.text(); }
-
-void write_format(JsonWriter& json, std::string_view name) {
-  json.key("format").value(name);
-  json.key("version").value(1);
-}
 
 void write_run(JsonWriter& json, const Run& run) {
   json.key("complete").value(run.is_complete);

@@ -6,7 +6,7 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/costs.h"
-#include "io/json_writer.h"
+#include "io/json_file.h"
 
 namespace tally::tool {
 
@@ -31,17 +31,9 @@ void print_run(std::string_view label, std::string_view subject, const Run& run)
 [[nodiscard]] std::string place_text(const Place& place);
 
 // These write members of the object that is open.
-void write_format(JsonWriter& json, std::string_view name);
 void write_run(JsonWriter& json, const Run& run);
 void write_costs(JsonWriter& json, const Costs& costs);
 void write_place(JsonWriter& json, const Place& place);
 void write_frames(JsonWriter& json, const CallTree& tree, NodeId node);
-
-// Writes the member `name`: an array with an object for each item, whose members `write` gives.
-void write_objects(JsonWriter& json, std::string_view name, const auto& items, const auto& write) {
-  json.key(name).array([&] {
-    for (const auto& item : items) json.object([&] { write(item); });
-  });
-}
 
 }  // namespace tally::tool

@@ -14,8 +14,8 @@ bool Report::is_estimate() const {
   return profile.trace.run.sample_bytes != 0 || (base != nullptr && base->trace.run.sample_bytes != 0);
 }
 
-bool Report::knows_temporary() const {
-  return profile.trace.run.knows_temporary() && (base == nullptr || base->trace.run.knows_temporary());
+bool Report::knows(const CostKind& cost) const {
+  return is_known(cost, profile.trace.run) && (base == nullptr || is_known(cost, base->trace.run));
 }
 
 const CostKind& Report::leading_cost() const {
@@ -26,10 +26,12 @@ const CostKind& Report::leading_cost() const {
 
 std::vector<Branch> Report::branches(const CostKind& cost) const {
   const bool is_top_down = options.tree == "top-down";
-  Pruning pruning{&cost, options.least_share, is_top_down ? 64U : 8U};
-  if (options.depth != 0) pruning.depth = options.depth;
-  if (options.top != 0) pruning.children = options.top;
-  return is_top_down ? top_down(breakdown, pruning) : bottom_up(breakdown, pruning);
+  const std::uint64_t usual_depth = is_top_down ? 64 : 8;
+  const TreeBounds bounds{.kinds = {&cost},
+                          .least_share = options.least_share,
+                          .most_depth = options.depth != 0 ? options.depth : usual_depth};
+  if (is_top_down) return outline(callee_tree(breakdown, bounds), cost);
+  return outline(caller_tree(breakdown, bounds), cost, options.top != 0 ? options.top : SIZE_MAX);
 }
 
 }  // namespace tally::tool

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/branches.h"
+#include "analysis/bounded_tree.h"
 #include "analysis/budget.h"
 #include "analysis/size_histogram.h"
 #include "analysis/timeline.h"
@@ -35,7 +35,7 @@ struct Report {
 
   [[nodiscard]] Costs difference(Costs Profile::*costs) const;
   [[nodiscard]] bool is_estimate() const;
-  [[nodiscard]] bool knows_temporary() const;
+  [[nodiscard]] bool knows(const CostKind& cost) const;
 
   // The cost that a reader should see first: the leak if it is a tenth of the peak, and else the peak.
   [[nodiscard]] const CostKind& leading_cost() const;

@@ -60,7 +60,7 @@ void write_lists(JsonWriter& json, const Report& report) {
   if (!report.options.tree.empty()) {
     write_objects(json, "tree", report.branches(cost), [&](const Branch& branch) {
       json.key("depth").value(branch.depth);
-      write_place(json, breakdown.places()[static_cast<PlaceId>(branch.subject)]);
+      write_place(json, breakdown.places()[branch.place()]);
       write_costs(json, branch.costs);
     });
   }

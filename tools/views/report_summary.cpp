@@ -75,8 +75,7 @@ void print_comparison(const Report& report, const Profile& base) {
     const CostKind& kind = cost_kind(name);
     const std::int64_t before = kind.of(base.total);
     const std::int64_t after = kind.of(report.profile.total);
-    const bool is_known = kind.member != &Costs::temporary || report.knows_temporary();
-    if (is_known && (before != 0 || after != 0 || kind.member == &Costs::leaked)) {
+    if (report.knows(kind) && (before != 0 || after != 0 || kind.member == &Costs::leaked)) {
       add(name, kind.is_bytes, before, after, false);
     }
   }

@@ -145,8 +145,7 @@ class Ranking {
   }
 
   [[nodiscard]] std::string indented(const Branch& branch) const {
-    return std::string(std::size_t{2} * branch.depth, ' ') +
-           place_text(breakdown_.places()[static_cast<PlaceId>(branch.subject)]);
+    return std::string(std::size_t{2} * branch.depth, ' ') + place_text(breakdown_.places()[branch.place()]);
   }
 
   const Report& report_;
@@ -214,7 +213,7 @@ void print_overview(const Report& report) {
   const bool is_collected = report.profile.trace.run.collections != 0;
   for (const char* name : {"leaked", "peak", "bytes", "allocations", "temporary", "copied", "survived"}) {
     const CostKind& cost = cost_kind(name);
-    if (&cost == &leading || (cost.member == &Costs::temporary && !report.knows_temporary())) continue;
+    if (&cost == &leading || !report.knows(cost)) continue;
     if (cost.member == &Costs::copied && !is_collected) continue;
     Ranking ranking(report, cost, top);
     if (!ranking.is_empty()) ranking.print(options.depth != 0 ? kCallersShare : kNoCallers);
