@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "analysis/branches.h"
+#include "analysis/bounded_tree.h"
 #include "analysis/size_histogram.h"
 #include "analysis/step_growth.h"
 #include "analysis/timeline.h"
@@ -25,8 +25,8 @@ class BadInput : public ToolTest {
     try {
       tool::Profile profile = load_profile(folder_.path("t"), options, {&timeline, &growth, &waste});
       const tool::Breakdown breakdown({}, profile);
-      const tool::Pruning pruning{&tool::cost_kind("bytes")};
-      EXPECT_EQ(top_down(breakdown, pruning).empty(), bottom_up(breakdown, pruning).empty());
+      const tool::TreeBounds bounds{.kinds = {&tool::cost_kind("bytes")}};
+      EXPECT_EQ(callee_tree(breakdown, bounds).front().costs.bytes, caller_tree(breakdown, bounds).front().costs.bytes);
       return profile;
     } catch (const tool::Error& error) {
       EXPECT_PRED_FORMAT2(testing::IsSubstring, folder_.path("t"), error.what());
