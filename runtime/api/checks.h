@@ -6,9 +6,9 @@
 #include <memory_resource>
 #include <vector>
 
-#include "api/error.h"
 #include "api/heap.h"
 #include "base/check.h"
+#include "base/error.h"
 
 // What the API's functions ask of their arguments.
 namespace tally {
@@ -33,10 +33,6 @@ inline bool is_object_of(tally_mutator* self, const void* pointer, const char* a
   }
   fail(TALLY_ERROR_INVALID, "cannot %s %p: it is no object of this heap", action, pointer);
   return false;
-}
-
-inline tally_status fail_no_record(const char* what) noexcept {
-  return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another %s", what);
 }
 
 // For the lists that collections read.

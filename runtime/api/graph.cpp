@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "api/error.h"
 #include "api/heap.h"
+#include "base/error.h"
 #include "stats/graph/builder.h"
 #include "stats/graph/dump_file.h"
 
@@ -97,12 +97,9 @@ tally_status tally_graph_dump(tally_heap* heap, tally_detail detail, const char*
   if (*path == '\0') return tally::fail(TALLY_ERROR_INVALID, "the path of the dump is empty");
   return tally::guarded([&] {
     const tally::graph::Reading reading = heap->service.graphs().read(detail);
-    tally::OutputFile file(tally::OutputFile::Mode::kReplace);
-    std::error_code error = file.open(path);
-    if (!error) error = write_single_dump(file, reading);
-    if (!error) return TALLY_OK;
-    return tally::fail(TALLY_ERROR_IO, "cannot write the dump '%.300s': %s", file.path().c_str(),
-                       error.message().c_str());
+    tally::OutputFile file(tally::OutputFile::Mode::kReplace, "dump");
+    const tally_status status = file.open(path);
+    return status == TALLY_OK ? file.status_of(write_single_dump(file, reading)) : status;
   });
 }
 

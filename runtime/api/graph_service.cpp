@@ -1,12 +1,10 @@
 #include "api/graph_service.h"
 
-#include <fmt/format.h>
-
-#include <cstring>
 #include <tuple>
 
-#include "api/error.h"
+#include "api/no_room.h"
 #include "api/service.h"
+#include "base/error.h"
 #include "stats/graph/builder.h"
 #include "stats/graph/dump_file.h"
 #include "stats/graph/space_nodes.h"
@@ -15,7 +13,7 @@ namespace tally {
 
 GraphService::~GraphService() {
   stop();
-  if (file_ != nullptr) heap_.metadata.destroy(*file_);
+  drop_file();
 }
 
 tally_status GraphService::start(const GraphConfig& config) {
@@ -24,18 +22,10 @@ tally_status GraphService::start(const GraphConfig& config) {
   if (!config.dump.enabled) return TALLY_OK;
   file_ = heap_.metadata.try_create<graph::DumpFile>();
   if (file_ == nullptr) throw std::bad_alloc();
-  const std::error_code error = file_->open(config.dump.path, heap_.uptime_ns());
-  if (error == std::errc::operation_would_block) {
-    // A second heap, or a program that inherited TALLY_OPTIONS, has the same flags and must still run.
-    warn_on_stderr(
-        fmt::format("tally: --mem-dump: another heap is writing {} (%p is the process id), so this one is not\n",
-                    graph::quoted(file_->path())));
-    heap_.metadata.destroy(*std::exchange(file_, nullptr));
-    return TALLY_OK;
-  }
-  if (error) {
-    return fail(TALLY_ERROR_IO, "--mem-dump: cannot write '%.300s': %s", file_->path().c_str(),
-                error.message().c_str());
+  const tally_status status = file_->open(config.dump.path, heap_.uptime_ns());
+  if (!file_->file().is_open()) {
+    drop_file();
+    return status;
   }
   add_snapshot(dump_detail_, true);
   return task_.try_start(heap_.os, config.dump_interval_ns) ? TALLY_OK : fail_for_want_of_a_timer();
@@ -47,7 +37,7 @@ void GraphService::finish() noexcept {
   file_->finish(service_.snapshot(), heap_.os.resident_bytes());
 }
 
-void GraphService::after_fork_in_child() noexcept {
+void GraphService::drop_file() noexcept {
   if (file_ != nullptr) heap_.metadata.destroy(*std::exchange(file_, nullptr));
 }
 
@@ -85,16 +75,8 @@ GraphService::SharedReading GraphService::read_for_report(bool is_last) const {
 }
 
 tally_provider* GraphService::try_add_provider(const tally_provider& wanted) noexcept {
-  tally_provider* provider = nullptr;
-  {
-    const auto no_collection = heap_.world.exclude_collection();
-    provider = heap_.metadata.try_create<tally_provider>(wanted);
-  }
-  if (provider == nullptr) {
-    fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another provider");
-    return nullptr;
-  }
-  providers_.add(*provider);
+  auto* provider = try_create_record<tally_provider>(heap_, "provider", wanted);
+  if (provider != nullptr) providers_.add(*provider);
   return provider;
 }
 
@@ -104,7 +86,7 @@ std::error_code GraphService::add_snapshot(tally_detail detail, bool goes_on) no
   const std::uint64_t resident_bytes = detail != TALLY_DETAIL_BACKGROUND ? heap_.os.resident_bytes() : 0;
   std::error_code error = std::make_error_code(std::errc::not_enough_memory);
   if (!try_grow([&] { error = file_->add_snapshot(read(detail), resident_bytes, goes_on); })) {
-    file_->note_loss(error);
+    file_->file().warn_once(error);
   }
   return error;
 }
@@ -117,9 +99,7 @@ bool GraphService::tick() noexcept {
 
 tally_status GraphService::dump(tally_detail detail) noexcept {
   const std::error_code error = add_snapshot(detail, true);
-  if (!error) return TALLY_OK;
-  return fail(error == std::errc::not_enough_memory ? TALLY_ERROR_OUT_OF_MEMORY : TALLY_ERROR_IO,
-              "--mem-dump: cannot write '%.300s': %s", file_->path().c_str(), strerrordesc_np(error.value()));
+  return error ? file_->file().status_of(error) : TALLY_OK;
 }
 
 // If memory is short now, the end takes the graphs after all.

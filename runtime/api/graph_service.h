@@ -34,7 +34,7 @@ class GraphService {
   [[nodiscard]] tally_status start(const GraphConfig& config);
   void stop() noexcept { task_.retire(); }
   void finish() noexcept;
-  void after_fork_in_child() noexcept;
+  void after_fork_in_child() noexcept { drop_file(); }
   void record(const tally_gc_event& event) noexcept;
 
   // Throws bad_alloc.
@@ -53,6 +53,7 @@ class GraphService {
   [[nodiscard]] bool has_dump() const noexcept { return file_ != nullptr && getpid() == creator_; }
   std::error_code add_snapshot(tally_detail detail, bool goes_on) noexcept;
   bool tick() noexcept;
+  void drop_file() noexcept;
 
   HeapState& heap_;
   const Service& service_;

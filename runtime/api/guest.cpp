@@ -5,8 +5,9 @@
 
 #include <cinttypes>
 
-#include "api/error.h"
 #include "api/heap.h"
+#include "api/structs.h"
+#include "base/error.h"
 
 using tally::fail;
 using tally::GcConfig;

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "api/error.h"
 #include "api/process.h"
 #include "api/tracing.h"
+#include "base/error.h"
 
 namespace tally {
 namespace {
@@ -21,6 +21,16 @@ struct FreeHeap {
   }
 };
 
+tally_status start_outputs(tally_heap& heap, const tally_options& options) {
+  heap.recorder.own_settings = options.trace.settings;
+  tally_status status = heap.service.start(options.reports);
+  if (status == TALLY_OK && !options.trace.path.empty()) {
+    status = tracing::start(heap, options.trace.path, options.trace.settings, "--mem-trace");
+  }
+  if (status == TALLY_OK && !options.snapshot_path.empty()) status = heap.snapshots.open(options.snapshot_path);
+  return status;
+}
+
 }  // namespace
 
 tally_status create_heap(const tally_options& options, Os& os, tally_heap** heap) noexcept {
@@ -32,10 +42,7 @@ tally_status create_heap(const tally_options& options, Os& os, tally_heap** heap
     std::unique_ptr<tally_heap, FreeHeap> created(new (block) tally_heap(os, options.gc, std::move(allowed)));
     if (!created->state.metadata.try_book(sizeof(tally_heap))) throw std::bad_alloc();
     created->state.listeners.push_back({record_event, created.get()});
-    if (const tally_status status = created->service.start(options.reports); status != TALLY_OK) return status;
-    if (const tally_status status = tracing::start_from_flags(*created, options.trace); status != TALLY_OK)
-      return status;
-    if (const tally_status status = created->snapshots.open(options.snapshot_path); status != TALLY_OK) return status;
+    if (const tally_status status = start_outputs(*created, options); status != TALLY_OK) return status;
     if (!process::try_add_heap(*created)) {
       return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the process has no room for an exit or fork handler");
     }

@@ -2,8 +2,7 @@
 
 #include <tally/heap.h>
 
-#include <algorithm>
-#include <cstring>
+#include <functional>
 
 #include "api/idle.h"
 #include "api/non_heap_spaces.h"
@@ -66,27 +65,11 @@ tally_status create_heap(const tally_options& options, Os& os, tally_heap** heap
 
 inline tally_heap& heap_of(tally_mutator* self) noexcept { return *MutatorState::of(self).heap; }
 
-// The caller's struct may be older and shorter than the library's, or newer and longer.
-
-template <class Struct>
-Struct copy_in(const Struct* theirs, std::size_t size) noexcept {
-  Struct ours{};
-  std::memcpy(&ours, theirs, std::min(size, sizeof ours));
-  return ours;
-}
-
-// A newer struct is understood only if it leaves the fields that this library does not know at their defaults.
-template <class Struct>
-bool has_unknown_fields(const Struct* theirs, std::size_t size) noexcept {
-  const auto* bytes = reinterpret_cast<const unsigned char*>(theirs);
-  return std::any_of(bytes + std::min(size, sizeof(Struct)), bytes + size,
-                     [](unsigned char byte) { return byte != 0; });
-}
-
-template <class Struct>
-void copy_out(const Struct& ours, Struct* theirs, std::size_t size) noexcept {
-  std::memset(theirs, 0, size);
-  std::memcpy(theirs, &ours, std::min(size, sizeof ours));
+// Collects on request. `then` runs before the other mutators resume.
+inline void collect_now(MutatorState& self, tally_collect_kind kind, const std::function<void()>& then = {}) noexcept {
+  tally_heap& heap = *self.heap;
+  self.stacks.scanned_during([&] { heap.allocator.collect(self, kind, TALLY_CAUSE_EXPLICIT, then); });
+  heap.idle.note_activity();
 }
 
 }  // namespace tally

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "api/checks.h"
+#include "api/structs.h"
 #include "gc/barrier.h"
 #include "gc/code_references.h"
 

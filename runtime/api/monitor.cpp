@@ -4,8 +4,9 @@
 
 #include <cstring>
 
-#include "api/error.h"
 #include "api/heap.h"
+#include "api/structs.h"
+#include "base/error.h"
 #include "stats/metrics.h"
 
 using tally::fail;
@@ -21,7 +22,7 @@ tally_gauge* tally_gauge_register(tally_heap* heap, const char* name, const char
   const auto no_collection = heap->state.world.exclude_collection();
   tally_gauge* gauge = nullptr;
   if (!tally::try_grow([&] { gauge = &heap->service.gauges().find_or_add(name, unit); })) {
-    fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another gauge");
+    tally::fail_no_record("gauge");
     return nullptr;
   }
   if (gauge->unit == unit) return gauge;
@@ -62,9 +63,6 @@ void tally_thresholds_check(tally_heap* heap) { heap->service.check_thresholds()
 
 const tally_metric* tally_metric_at(size_t index) {
   std::span<const tally_metric> all;
-  tally::guarded([&] {
-    all = tally::metrics::described();
-    return TALLY_OK;
-  });
+  tally::guarded([&] { all = tally::metrics::described(); });
   return index < all.size() ? &all[index] : nullptr;
 }

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "api/checks.h"
-#include "api/error.h"
 #include "api/heap.h"
 #include "api/process.h"
+#include "base/error.h"
 #include "base/process_layout.h"
 #include "gc/roots.h"
 

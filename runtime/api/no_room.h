@@ -4,7 +4,8 @@
 
 #include <cinttypes>
 
-#include "api/error.h"
+#include "base/error.h"
+#include "gc/heap_state.h"
 #include "mem/books.h"
 
 namespace tally {
@@ -23,6 +24,15 @@ namespace tally {
               " bytes in use%s",
               size, name, books.committed(), books.limit(),
               books.available(Draw::kOrdinary) > size + kMostOverhead ? "; the OS refused more" : "");
+}
+
+// From a thread that need be no mutator. Null, with the last error set, on failure.
+template <class Record>
+Record* try_create_record(HeapState& heap, const char* what, const auto& wanted) noexcept {
+  const auto no_collection = heap.world.exclude_collection();
+  auto* record = heap.metadata.try_create<Record>(wanted);
+  if (record == nullptr) fail_no_record(what);
+  return record;
 }
 
 }  // namespace tally

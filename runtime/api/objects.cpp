@@ -7,9 +7,10 @@
 #include <cstring>
 
 #include "api/checks.h"
-#include "api/error.h"
 #include "api/heap.h"
+#include "api/structs.h"
 #include "api/tracing.h"
+#include "base/error.h"
 #include "gc/barrier.h"
 #include "gc/descriptions.h"
 

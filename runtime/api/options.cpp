@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "api/error.h"
 #include "api/options_table.h"
 #include "api/options_values.h"
+#include "base/error.h"
 #include "base/fork_gate.h"
 #include "stats/text.h"
 
@@ -187,7 +187,6 @@ const char* tally_options_help() {
     const tally::fork_gate::Pass no_fork;  // A child would wait for ever for a static that another thread was making.
     static const std::string help = tally::help_text();
     text = help.c_str();
-    return TALLY_OK;
   });
   return text;
 }

@@ -7,9 +7,9 @@
 #include <bit>
 #include <cinttypes>
 
-#include "api/error.h"
 #include "api/heap.h"
 #include "api/tracing.h"
+#include "base/error.h"
 
 namespace tally {
 namespace {

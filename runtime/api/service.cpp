@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <functional>
 #include <set>
-#include <string>
 
-#include "api/error.h"
+#include "api/no_room.h"
+#include "base/error.h"
 #include "stats/change.h"
 #include "stats/graph/render.h"
 
@@ -31,10 +31,10 @@ std::vector<tally_type_stats> collected_types(const TypeTable& table, const std:
 }  // namespace
 
 tally_status Service::start(const ReportConfig& config) {
-  std::string problem = reporter_.open(config);
-  if (problem.empty() && reporter_.wants_metrics()) problem = reporter_.write_first_metrics(figures());
-  if (!problem.empty()) return fail(TALLY_ERROR_IO, "%s", problem.c_str());
-  if (const tally_status status = graphs_.start(config.graph); status != TALLY_OK) return status;
+  tally_status status = reporter_.open(config);
+  if (status == TALLY_OK && reporter_.wants_metrics()) status = reporter_.write_first_metrics(figures());
+  if (status == TALLY_OK) status = graphs_.start(config.graph);
+  if (status != TALLY_OK) return status;
 
   repeats_report_ = config.interval_ns != 0;
   if (!repeats_report_ && !reporter_.wants_metrics()) return TALLY_OK;
@@ -139,15 +139,8 @@ Report Service::report(const tally_stats& since) const {
 }
 
 tally_threshold* Service::try_add_threshold(const tally_threshold_info& info) noexcept {
-  tally_threshold* threshold = nullptr;
-  {
-    const auto no_collection = heap_.world.exclude_collection();
-    threshold = heap_.metadata.try_create<tally_threshold>(info);
-  }
-  if (threshold == nullptr) {
-    fail(TALLY_ERROR_OUT_OF_MEMORY, "out of memory: no room for another threshold");
-    return nullptr;
-  }
+  auto* threshold = try_create_record<tally_threshold>(heap_, "threshold", info);
+  if (threshold == nullptr) return nullptr;
   thresholds_.add(*threshold, snapshot());
   if (threshold_task_.try_start(heap_.os, kThresholdPeriodNs)) return threshold;
   thresholds_.remove(*threshold);

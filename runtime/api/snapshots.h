@@ -16,7 +16,7 @@ class Snapshots {
  public:
   Snapshots(tally_heap& heap, HeapState& state) noexcept : series(state), heap_(heap) {}
 
-  // `pattern` may be empty. Throws bad_alloc.
+  // As OutputFile's.
   [[nodiscard]] tally_status open(const std::string& pattern);
 
   // Collects. `cause` is for the file's header.
@@ -39,7 +39,7 @@ class Snapshots {
   void write_once(Write write) noexcept;
 
   tally_heap& heap_;
-  OutputFile file_{OutputFile::Mode::kExclusive};
+  OutputFile file_{OutputFile::Mode::kExclusive, "snapshot"};
   std::atomic<bool> is_due_ = false;  // Whoever clears it has the file.
 };
 

@@ -4,6 +4,7 @@
 #include <tally/walk.h>
 
 #include "api/checks.h"
+#include "api/structs.h"
 #include "base/process_layout.h"
 #include "gc/walk.h"
 
@@ -85,8 +86,7 @@ void tally_walk(tally_mutator* self, tally_walk_fn visit, void* data) {
   const auto walk = [&] {
     tally::for_each_survivor(mutator.heap->state.spaces, [&](Address object) { return visit(object.as(), data); });
   };
-  mutator.stacks.scanned_during(
-      [&] { mutator.heap->allocator.collect(mutator, TALLY_COLLECT_FULL, TALLY_CAUSE_EXPLICIT, std::ref(walk)); });
+  tally::collect_now(mutator, TALLY_COLLECT_FULL, std::ref(walk));
 }
 
 void* tally_find_object(tally_mutator* self, const void* address) {

@@ -3,8 +3,9 @@
 #include <tally/monitor.h>
 #include <tally/stats.h>
 
-#include "api/error.h"
 #include "api/heap.h"
+#include "api/structs.h"
+#include "base/error.h"
 #include "stats/change.h"
 
 namespace tally {
@@ -14,10 +15,7 @@ namespace {
 template <class Entry>
 std::size_t copy_list_out(const auto& make_list, Entry* theirs, std::size_t room, std::size_t size) noexcept {
   std::vector<Entry> ours;
-  guarded([&] {
-    ours = make_list();
-    return TALLY_OK;
-  });
+  guarded([&] { ours = make_list(); });
   for (std::size_t index = 0; index < std::min(room, ours.size()); ++index) {
     copy_out(ours[index], reinterpret_cast<Entry*>(reinterpret_cast<std::byte*>(theirs) + index * size), size);
   }

@@ -2,15 +2,12 @@
 
 #include <tally/trace.h>
 
-#include "api/error.h"
+#include "api/structs.h"
 #include "api/tracing.h"
+#include "base/error.h"
 
 namespace tally::trace {
 namespace {
-
-tally_status report(const Recorder::Outcome& outcome) {
-  return outcome.status == TALLY_OK ? TALLY_OK : fail(outcome.status, "%s", outcome.problem.c_str());
-}
 
 template <class Body>
 void send_event(Recorder& recorder, const Body& body, std::string_view tail = {}, LossKind loss = LossKind::kOther) {
@@ -33,20 +30,13 @@ namespace trace = tally::trace;
 
 tally_status tally_trace_start(tally_heap* heap, const char* path, const tally_options* options) {
   if (path == nullptr || *path == '\0') return fail(TALLY_ERROR_INVALID, "cannot start a trace: its path is empty");
-  return guarded([&] {
-    const trace::Settings& settings = options != nullptr ? options->trace.settings : heap->recorder.own_settings;
-    const tally_status status = trace::report(heap->recorder.start(path, settings));
-    tally::tracing::divert_spaces(*heap);
-    return status;
-  });
+  return tally::tracing::start(*heap, path, options != nullptr ? options->trace.settings : heap->recorder.own_settings);
 }
 
-tally_status tally_trace_flush(tally_heap* heap) {
-  return guarded([&] { return trace::report(heap->recorder.flush()); });
-}
+tally_status tally_trace_flush(tally_heap* heap) { return heap->recorder.flush(); }
 
 tally_status tally_trace_stop(tally_heap* heap) {
-  const tally_status status = guarded([&] { return trace::report(heap->recorder.stop()); });
+  const tally_status status = heap->recorder.stop();
   tally::tracing::divert_spaces(*heap);
   return status;
 }
@@ -68,10 +58,7 @@ tally_status tally_trace_suppress(tally_heap* heap, const char* line) {
   if (text.empty() || line[text.size()] != '\0') {
     return fail(TALLY_ERROR_INVALID, "a suppression has from 1 to %u bytes", TALLY_TRACE_MAX_NAME);
   }
-  return guarded([&] {
-    heap->recorder.suppress(text);
-    return TALLY_OK;
-  });
+  return guarded([&] { heap->recorder.suppress(text); });
 }
 
 tally_status tally_impl_trace_stacks_set(tally_heap* heap, const tally_backtrace_source* source, size_t size) {
@@ -103,7 +90,6 @@ tally_status tally_trace_name_code(const tally_code* code, size_t offset, size_t
   return guarded([&] {
     const std::uint64_t start = (code->executable() + offset).bits;
     trace::Recorder::of(code->chunk->space->backing().books).name_code(start, start + size, trace::name_from(name));
-    return TALLY_OK;
   });
 }
 
@@ -147,10 +133,7 @@ tally_trace_pool* tally_trace_pool_register(tally_heap* heap, const char* name, 
     return nullptr;
   }
   tally_trace_pool* pool = nullptr;
-  guarded([&] {
-    pool = &heap->recorder.pool_named(trace::name_from(name), space);
-    return TALLY_OK;
-  });
+  guarded([&] { pool = &heap->recorder.pool_named(trace::name_from(name), space); });
   return pool;
 }
 

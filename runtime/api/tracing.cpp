@@ -1,8 +1,6 @@
 #include "api/tracing.h"
 
-#include <cstdio>
-
-#include "api/error.h"
+#include "base/error.h"
 
 namespace tally::tracing {
 namespace {
@@ -29,19 +27,11 @@ void divert_stacks(Recorder& recorder, BumpSpace& space) {
 
 }  // namespace
 
-tally_status start_from_flags(tally_heap& heap, const trace::Config& config) noexcept {
-  heap.recorder.own_settings = config.settings;
-  if (config.path.empty()) return TALLY_OK;
-  return guarded([&] {
-    const Recorder::Outcome outcome = heap.recorder.start(config.path, config.settings);
-    divert_spaces(heap);
-    if (outcome.status == TALLY_OK) return TALLY_OK;
-    const tally_status status = fail(outcome.status, "%s", outcome.problem.c_str());
-    if (!outcome.file_is_taken) return status;
-    // A second heap, or a program that inherited TALLY_OPTIONS, has the same flags and must still run.
-    std::fprintf(stderr, "tally: %s; this heap is not traced\n", tally_last_error());
-    return TALLY_OK;
-  });
+tally_status start(tally_heap& heap, std::string_view path, const trace::Settings& settings,
+                   const char* flag) noexcept {
+  const tally_status status = guarded([&] { return heap.recorder.start(path, settings, flag); });
+  divert_spaces(heap);
+  return status;
 }
 
 void divert_pool(BlockPool& pool) noexcept {

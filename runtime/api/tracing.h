@@ -10,8 +10,9 @@
 
 namespace tally::tracing {
 
-// For the heap's creation. Sets the last error.
-[[nodiscard]] tally_status start_from_flags(tally_heap& heap, const trace::Config& config) noexcept;
+// As the recorder's, and diverts the spaces.
+[[nodiscard]] tally_status start(tally_heap& heap, std::string_view path, const trace::Settings& settings,
+                                 const char* flag = nullptr) noexcept;
 // After a trace has begun or ended. Any thread may call it at any time but in a collection.
 void divert_spaces(tally_heap& heap) noexcept;
 

@@ -252,7 +252,7 @@ class Verifier {
 
 void verify_heap(HeapState& heap, VerifyWhen when) noexcept {
   if (!try_grow([&] { Verifier(heap, when).run(); })) {
-    std::fputs("tally: --gc-verify ran out of memory, and skipped one check\n", stderr);
+    warn("--gc-verify ran out of memory, and skipped one check");
   }
 }
 

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cinttypes>
-#include <cstdio>
 
 #include "base/asan.h"
+#include "base/check.h"
 #include "base/fork_gate.h"
 #include "base/linked_list.h"
 
@@ -52,8 +52,8 @@ BlockPool::~BlockPool() {
   }
   const Reading all = read(space());
   if (const Count left = all.allocated - all.freed; left.objects != 0) {
-    std::fprintf(stderr, "tally: the heap was destroyed with %" PRIu64 " %s (%" PRIu64 " bytes) left in the %s space\n",
-                 left.objects, left.objects == 1 ? "block" : "blocks", left.bytes, tally_space_name(space()));
+    warn("the heap was destroyed with %" PRIu64 " %s (%" PRIu64 " bytes) left in the %s space", left.objects,
+         left.objects == 1 ? "block" : "blocks", left.bytes, tally_space_name(space()));
   }
   for (Seat* seat = seats_.exchange(nullptr); seat != nullptr;) {
     seat->trim();

@@ -217,6 +217,14 @@ bool try_list_held_objects(HeapState& heap) {
 
 }  // namespace
 
+const char* cause_of(Result result) noexcept {
+  constexpr std::array kCauses{"", "the sink refused it", "out of memory",
+                               "the format has ids for only 2 billion objects",
+                               "a trace, root or name callback gave different answers in two passes"};
+  static_assert(kCauses.size() == static_cast<std::size_t>(Result::kUnsteadyCallback) + 1);
+  return kCauses[static_cast<std::size_t>(result)];
+}
+
 Result write_file(Series& series, const Request& request) noexcept {
   if (!try_list_held_objects(series.heap)) return Result::kOutOfMemory;
   try {

@@ -20,6 +20,9 @@ struct Request {
 // After any but the first, the file lacks its end, so no reader takes it for whole.
 enum class Result : std::uint8_t { kWritten, kRefused, kOutOfMemory, kTooManyObjects, kUnsteadyCallback };
 
+// As a message gives it.
+[[nodiscard]] const char* cause_of(Result result) noexcept;
+
 // What one heap's snapshots share.
 struct Series {
   explicit Series(HeapState& state) noexcept : heap(state) {}

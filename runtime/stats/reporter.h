@@ -36,19 +36,16 @@ struct ReportConfig {
   GraphConfig graph;
 };
 
-// Allocates nothing, and raises no signal.
-void warn_on_stderr(std::string_view line);
-
 // Writes what the flags asked for. Output that cannot be written is dropped, with one warning on stderr.
 // The log, the report and the metrics may be written at the same time, each by one thread at a time.
 class Reporter {
  public:
-  // These two are for start-up. They give nothing, or why a path cannot be written.
-  [[nodiscard]] std::string open(const ReportConfig& config);
-  [[nodiscard]] std::string write_first_metrics(const Report& report);
+  // These two are for start-up. They set the last error, and throw bad_alloc.
+  [[nodiscard]] tally_status open(const ReportConfig& config);
+  [[nodiscard]] tally_status write_first_metrics(const Report& report);
   // Nothing is written afterwards.
   void close() noexcept {
-    for (Output* output : {&stats_, &metrics_, &log_}) output->close();
+    for (OutputFile* file : {&stats_, &metrics_, &log_}) file->close();
   }
 
   [[nodiscard]] bool logs_collections() const noexcept { return log_.is_open(); }
@@ -61,28 +58,10 @@ class Reporter {
   void write_metrics(const std::function<Report()>& gather) noexcept;
 
  private:
-  class Output {
-   public:
-    Output(const char* flag, OutputFile::Mode mode) noexcept : flag_(flag), file_(mode) {}
-    [[nodiscard]] std::string open(const OutputConfig& config);
-    void close() noexcept { file_.close(); }
-    [[nodiscard]] bool is_open() const noexcept { return file_.is_open(); }
-    [[nodiscard]] const OutputFile& file() const noexcept { return file_; }
-    // `make_text` is given the format.
-    void write(const auto& make_text) noexcept;
-    [[nodiscard]] std::string describe(std::error_code error) const;
-    void warn_once(std::error_code error) noexcept;
-
-   private:
-    const char* flag_;
-    OutputFile file_;
-    tally_report_format format_ = TALLY_REPORT_TEXT;
-    bool has_warned_ = false;
-  };
-
-  Output stats_{"--mem-stats-file", OutputFile::Mode::kAppend};
-  Output metrics_{"--mem-metrics-file", OutputFile::Mode::kReplace};
-  Output log_{"--gc-log", OutputFile::Mode::kAppend};
+  OutputFile stats_{OutputFile::Mode::kAppend, "report"};
+  OutputFile metrics_{OutputFile::Mode::kReplace, "metrics"};
+  OutputFile log_{OutputFile::Mode::kAppend, "log"};
+  tally_report_format stats_format_{}, log_format_{};
   std::string vm_name_;       // Tells this VM's series from those in the other files of its folder.
   PhaseTimes phase_times_{};  // Of the collection under way.
 };

@@ -1,5 +1,11 @@
 #include "trace/recorder.h"
 
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <string_view>
+
+#include "base/error.h"
 #include "trace/writer.h"
 
 namespace tally::trace {
@@ -10,7 +16,9 @@ constexpr std::uint64_t kTickNs = 10'000'000;
 constexpr std::uint64_t kFootprintsInRun = 500;
 constexpr std::uint64_t kLongestFootprintGapUs = 1'000'000;
 
-Recorder::Outcome no_trace() { return {TALLY_ERROR_INVALID, "no trace is running"}; }
+tally_status fail_no_trace() { return fail(TALLY_ERROR_INVALID, "no trace is running"); }
+
+tally_status fail_as(const Writer& writer) { return fail(TALLY_ERROR_IO, "%s", writer.problem()); }
 
 // No tie is at such an address.
 BlockKey key_of_declaration(std::uint64_t bytes, std::uint64_t ordinal) {
@@ -60,31 +68,28 @@ void Recorder::publish(const Session& session) {
   station_.running = session.id;
 }
 
-Recorder::Outcome Recorder::start(std::string_view path, const Settings& settings) {
+tally_status Recorder::start(std::string_view path, const Settings& settings, const char* flag) {
   const std::scoped_lock lock(control_);
-  if (is_running()) return {TALLY_ERROR_INVALID, "a trace is running already, in " + writer_->file().path()};
-  if (settings.least_size > settings.most_size) {
-    return {TALLY_ERROR_INVALID, "--mem-trace-min is above --mem-trace-max, so the trace would have no blocks"};
+  if (is_running()) {
+    return fail(TALLY_ERROR_INVALID, "a trace is running already, in %s", writer_->file().path().c_str());
   }
-  if (writer_) static_cast<void>(end_session());  // It has failed, and said so.
+  if (settings.least_size > settings.most_size) {
+    return fail(TALLY_ERROR_INVALID, "--mem-trace-min is above --mem-trace-max, so the trace would have no blocks");
+  }
+  if (writer_) end_session();  // It has failed, and said so.
   if (!queue_) queue_ = std::make_unique<Queue>(station_.running);
   queue_->sampled.clear();
   static_cast<void>(queue_->take_losses());
 
   const Session session{station_.latest.id + 1, monotonic_ns(), settings, queue_.get()};
   auto writer = std::make_unique<Writer>(session, station_.running, room_beside(heap_));
-  if (const std::error_code error = writer->file().open(path)) {
-    const bool is_taken = error == std::errc::operation_would_block;
-    const std::string cause =
-        is_taken ? "another trace is being written there (%p is the process id)" : error.message();
-    return {TALLY_ERROR_IO, "cannot write the trace " + writer->file().path() + ": " + cause, is_taken};
-  }
+  if (const tally_status status = writer->file().open(path, flag); !writer->file().is_open()) return status;
   const tally_stats before = heap_.books.snapshot();
   publish(session);
   const bool is_mid_run = before.total.allocated_objects != before.spaces[TALLY_SPACE_METADATA].allocated_objects;
   if (!writer->try_start(heap_.os, is_mid_run)) {
     station_.running = 0;
-    return {TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the trace's writer thread could not be started"};
+    return fail(TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the trace's writer thread could not be started");
   }
   writer_ = std::move(writer);
 
@@ -96,39 +101,40 @@ Recorder::Outcome Recorder::start(std::string_view path, const Settings& setting
   last_footprints_ = {};
   footprints_due_us_ = 0;
   send_footprints(Urgency::kWaits);
-  if (ticks_.emplace([this] { return tick(); }).try_start(heap_.os, kTickNs)) return {};
-  static_cast<void>(end_session());
-  return {TALLY_ERROR_OUT_OF_MEMORY, "out of resources: the timer thread could not be started"};
+  if (ticks_.emplace([this] { return tick(); }).try_start(heap_.os, kTickNs)) return TALLY_OK;
+  end_session();
+  return fail_for_want_of_a_timer();
 }
 
-Recorder::Outcome Recorder::flush() {
+tally_status Recorder::flush() noexcept {
   const std::scoped_lock lock(control_);
-  if (!writer_) return no_trace();
+  if (!writer_) return fail_no_trace();
   send_losses(Urgency::kWaits);
-  return is_running() && writer_->try_ask(Flush{}) ? Outcome{} : Outcome{TALLY_ERROR_IO, writer_->problem()};
+  return is_running() && writer_->try_ask(Flush{}) ? TALLY_OK : fail_as(*writer_);
 }
 
-Recorder::Outcome Recorder::end_session() {
+std::unique_ptr<Writer> Recorder::end_session() noexcept {
   ticks_.reset();
   send_footprints(Urgency::kWaits);
   send_losses(Urgency::kWaits);
   send(Mark{Record::kEnd});
   station_.running = 0;
-  const std::unique_ptr<Writer> writer = std::move(writer_);
-  writer->join();
-  return *writer->problem() == '\0' ? Outcome{} : Outcome{TALLY_ERROR_IO, writer->problem()};
+  writer_->join();
+  return std::move(writer_);
 }
 
-Recorder::Outcome Recorder::stop() {
+tally_status Recorder::stop() noexcept {
   const std::scoped_lock lock(control_);
-  return writer_ ? end_session() : no_trace();
+  if (!writer_) return fail_no_trace();
+  const std::unique_ptr<Writer> writer = end_session();
+  return *writer->problem() == '\0' ? TALLY_OK : fail_as(*writer);
 }
 
 void Recorder::finish() noexcept {
   const std::scoped_lock lock(control_);
   // A child that `_Fork` or `clone` made has run no handler.
   if (queue_ && !queue_->is_of_this_process()) after_fork_in_child();
-  if (writer_) static_cast<void>(try_grow([&] { static_cast<void>(end_session()); }));  // Only its message can fail.
+  if (writer_) end_session();
 }
 
 // The queue may have places that were taken and will never be filled, so a new trace gets another. The pools still

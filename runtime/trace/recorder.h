@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstring>
 #include <forward_list>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/timer.h"
@@ -31,12 +33,6 @@ namespace tally::trace {
 // the heap's limit, so that a traced program runs out of memory where it would have anyway.
 class Recorder final : public FreeWatcher {
  public:
-  struct Outcome {
-    tally_status status = TALLY_OK;
-    std::string problem = {};
-    bool file_is_taken = false;  // By another trace.
-  };
-
   explicit Recorder(HeapState& heap) noexcept;
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
@@ -44,10 +40,11 @@ class Recorder final : public FreeWatcher {
 
   static Recorder& of(const Books& books) noexcept { return *static_cast<Recorder*>(books.watcher); }
 
-  // These three throw bad_alloc, and `start` what an Encoder does. The caller diverts the spaces' inline paths.
-  [[nodiscard]] Outcome start(std::string_view path, const Settings& settings);
-  [[nodiscard]] Outcome flush();
-  [[nodiscard]] Outcome stop();
+  // These three set the last error. The caller diverts the spaces' inline paths.
+  // It throws as an Encoder does. `path` and `flag` are as OutputFile takes them, so it may succeed with no trace.
+  [[nodiscard]] tally_status start(std::string_view path, const Settings& settings, const char* flag = nullptr);
+  [[nodiscard]] tally_status flush() noexcept;
+  [[nodiscard]] tally_status stop() noexcept;
   // Stops the trace, if there is one.
   void finish() noexcept;
   // The trace stays the parent's.
@@ -106,7 +103,8 @@ class Recorder final : public FreeWatcher {
   static void hear(const tally_gc_event* event, void* data) noexcept;
   void count_missed_event() noexcept;
   void publish(const Session& session);
-  [[nodiscard]] Outcome end_session();
+  // Gives the writer, which has ended.
+  std::unique_ptr<Writer> end_session() noexcept;
   [[nodiscard]] bool tick() noexcept;
   void send_footprints(Urgency urgency) noexcept;
   void send_losses(Urgency urgency) noexcept;

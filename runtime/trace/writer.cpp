@@ -1,8 +1,8 @@
 #include "trace/writer.h"
 
-#include <cstdio>
 #include <stdexcept>
 
+#include "base/check.h"
 #include "trace/scribe.h"
 
 namespace tally::trace {
@@ -22,7 +22,7 @@ Writer::Writer(const Session& session, std::atomic<std::uint32_t>& running, std:
       running_(running),
       room_(std::move(room)),
       scribe_(std::make_unique<Scribe>(session.settings, session.queue->sampled, [this](std::string_view bytes) {
-        if (const std::error_code error = file_.write(bytes)) throw std::runtime_error(error.message());
+        if (const std::error_code error = file_.write(bytes)) throw std::runtime_error(cause_of(error));
       })) {}
 
 Writer::~Writer() = default;
@@ -51,9 +51,8 @@ void Writer::join() noexcept {
 }
 
 void Writer::fail(const char* cause) noexcept {
-  std::snprintf(problem_, sizeof problem_, "cannot write the trace %.400s: %s", file_.path().c_str(), cause);
-  // Not through `stderr`, whose lock a thread that waits for the queue may hold.
-  dprintf(STDERR_FILENO, "tally: %s; tracing has stopped\n", problem_);
+  problem_ = file_.problem(cause);
+  warn("%s; tracing has stopped", problem());
   has_failed_ = true;
   running_ = 0;
   news_.post();

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "base/os.h"
 #include "stats/output_file.h"
@@ -35,7 +34,7 @@ class Writer {
   // It ends after the End mark, or when it fails.
   void join() noexcept;
   // Once it has failed or been joined: why it failed, or empty.
-  [[nodiscard]] const char* problem() const noexcept { return problem_; }
+  [[nodiscard]] const char* problem() const noexcept { return problem_.data(); }
 
   // In a forked child, where the thread is gone in the middle of its work: so this must never be destroyed.
   void abandon() noexcept { file_.close(); }
@@ -50,7 +49,7 @@ class Writer {
   const Session session_;
   std::atomic<std::uint32_t>& running_;
   const std::function<std::uint64_t()> room_;
-  OutputFile file_{OutputFile::Mode::kExclusive};
+  OutputFile file_{OutputFile::Mode::kExclusive, "trace"};
   std::unique_ptr<Scribe> scribe_;
   pthread_t thread_{};
   bool is_mid_run_ = false;
@@ -59,7 +58,7 @@ class Writer {
   // Sequentially consistent: each hands over what the writer did before it.
   std::atomic<bool> has_answered_ = false, has_failed_ = false;
   Semaphore news_;
-  char problem_[512] = {};
+  OutputFile::Problem problem_{};
 };
 
 }  // namespace tally::trace

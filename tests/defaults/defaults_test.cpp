@@ -39,8 +39,8 @@ TEST(Output, WaitsForAStreamThatIsNonBlocking) {
     std::array<char, 64> some{};
     for (ssize_t bytes = 0; (bytes = read(ends[0], some.data(), some.size())) > 0;) received += bytes;
   });
-  OutputFile file(OutputFile::Mode::kAppend);
-  const bool failed = file.open("/dev/stdout") || file.write(std::string(kMiB, 'x'));
+  OutputFile file(OutputFile::Mode::kAppend, "log");
+  const bool failed = file.open("/dev/stdout") != TALLY_OK || file.write(std::string(kMiB, 'x'));
   dup2(saved, STDOUT_FILENO);
   reader.join();
   EXPECT_FALSE(failed);

@@ -99,7 +99,7 @@ void log_and_destroy() {
   end_refusals();
   const std::size_t lost =
       kCollections + 1 - whole_json_lines(scratch_path("log")) - whole_json_lines(scratch_path("stats"));
-  check(lost == 0 || has_warned("cannot write") || has_warned("output is missing"), "lost output is announced");
+  check(lost == 0 || has_warned("cannot write"), "lost output is announced");
   check(lost <= 1 || refusals().plan.aftermath != Aftermath::kNothing, "one failure costs one line");
 }
 

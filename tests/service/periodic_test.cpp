@@ -218,7 +218,8 @@ TEST_F(PeriodicDeathTest, WithNoRoomTheOldMetricsStayUntilThereIsSomeAgain) {
     wait_until([&] { return shows_objects(0); });
     std::_Exit(is_untouched ? 0 : 1);
   };
-  EXPECT_EXIT(run(), ExitedWithCode(0), "^(tally: --mem-metrics-file: cannot write '[^']*': File too large\n){2}$");
+  EXPECT_EXIT(run(), ExitedWithCode(0),
+              "^(tally: --mem-metrics-file: cannot write the metrics [^:]*: File too large\n){2}$");
 }
 
 }  // namespace

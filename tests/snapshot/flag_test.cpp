@@ -131,8 +131,7 @@ TEST_F(SnapshotFlag, AChildAndASecondHeapLeaveTheFileAlone) {
   const Rooted<Node> one(heap.self(), new_node(heap.self()));
   testing::internal::CaptureStderr();
   std::ignore = TestHeap({flag_});
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "another snapshot is being written",
-                      testing::internal::GetCapturedStderr());
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "another heap is writing", testing::internal::GetCapturedStderr());
   const pid_t child = fork();
   if (child == 0) {
     finish_snapshot(MutatorRef(heap.self()));

@@ -240,7 +240,7 @@ TEST_F(ReportFilesDeathTest, BareFlagsWriteToStderrAndNoFlagsWriteNothing) {
 
 TEST_F(ReportFilesDeathTest, AFullDiskGivesOneWarning) {
   EXPECT_EXIT(run_and_exit({"--gc-log=/dev/full"}), ExitedWithCode(0),
-              testing::Eq("tally: --gc-log: cannot write '/dev/full': No space left on device\n"));
+              testing::Eq("tally: --gc-log: cannot write the log /dev/full: No space left on device\n"));
 }
 
 TEST_F(ReportFilesDeathTest, NeitherAClosedPipeNorAFileSizeLimitKillsTheVm) {

@@ -5,7 +5,7 @@ target_compile_options(trace_recording PRIVATE ${TALLY_TEST_OPTIMISATION} -Wno-m
 tally_warnings(trace_recording)
 
 tally_add_test(trace_test
-  SOURCES blocks_test.cpp format_test.cpp pipeline_test.cpp sampling_test.cpp stacks_test.cpp
+  SOURCES blocks_test.cpp format_test.cpp later_heaps_test.cpp pipeline_test.cpp sampling_test.cpp stacks_test.cpp
   LIBRARIES trace_recording ${CMAKE_DL_LIBS})
 # The tests count frames, so helpers must be inlined.
 target_compile_options(trace_test PRIVATE -O1 -fno-omit-frame-pointer -Wno-missing-field-initializers)

@@ -119,7 +119,7 @@ TEST(TracePipeline, AWriteErrorStopsTheTraceWithOneMessage) {
   });
   EXPECT_EQ(status, 0);
   const std::string said = read_file(errors.path());
-  EXPECT_TRUE(said.starts_with("tally: cannot write the trace ") &&
+  EXPECT_TRUE(said.starts_with("tally: --mem-trace: cannot write the trace ") &&
               said.ends_with("File too large; tracing has stopped\n"));
   EXPECT_EQ(std::ranges::count(said, '\n'), 1) << said;
 }
@@ -128,7 +128,7 @@ TEST(TracePipeline, AFullDiskIsReported) {
   const TracedHeap heap({"--mem-trace=/dev/full"});
   make_noise(heap, 100'000);
   EXPECT_EQ(tally_trace_stop(heap.get()), TALLY_ERROR_IO);
-  EXPECT_STREQ(tally_last_error(), "cannot write the trace /dev/full: No space left on device");
+  EXPECT_STREQ(tally_last_error(), "--mem-trace: cannot write the trace /dev/full: No space left on device");
 }
 
 TEST(TracePipeline, AForkedChildLeavesItsParentsFileAlone) {

@@ -5,14 +5,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <cstring>
+
 #include <ctime>
 
-#include "base/escape.h"
 #include "mem/metadata.h"
 #include "stats/graph/wire.h"
-#include "stats/reporter.h"
 
 namespace tally::graph {
 namespace {
@@ -35,7 +32,7 @@ bool try_encode(PerfettoWriter& writer, std::string& packets, std::uint64_t time
 
 }  // namespace
 
-std::error_code DumpFile::open(std::string_view pattern, std::uint64_t uptime_ns) {
+tally_status DumpFile::open(std::string_view pattern, std::uint64_t uptime_ns) {
   origin_ns_ = boot_time_ns() - uptime_ns;
   PerfettoWriter& writer = writer_.emplace(packets_, own_pid(), own_program());
   total_track_ = writer.add_bytes_track("footprint: total");
@@ -47,10 +44,11 @@ std::error_code DumpFile::open(std::string_view pattern, std::uint64_t uptime_ns
   committed_track_ = writer.add_bytes_track("committed: total");
   resident_track_ = writer.add_bytes_track("process: resident");
   collection_track_ = writer.add_slice_track("collections");
-  if (const std::error_code error = file_.open(pattern)) return error;
+  const tally_status status = file_.open(pattern, "--mem-dump");
+  if (!file_.is_open()) return status;
   failure_ = file_.write(packets_);
-  note_loss(failure_);  // A full disk is no reason to keep the VM from starting.
-  return {};
+  file_.warn_once(failure_);  // A full disk is no reason to keep the VM from starting.
+  return TALLY_OK;
 }
 
 std::error_code DumpFile::write(const auto& add_packets) noexcept {
@@ -62,7 +60,7 @@ std::error_code DumpFile::write(const auto& add_packets) noexcept {
     add_packets();
   });
   if (encoded) error = failure_ = file_.write(packets_);
-  note_loss(error);
+  file_.warn_once(error);
   return error;
 }
 
@@ -123,7 +121,7 @@ std::error_code DumpFile::add_snapshot(const Reading& reading, std::uint64_t res
   });
   if (!error && !fits) error = std::make_error_code(std::errc::message_size);
   has_last_snapshot_ = !error && !goes_on;
-  note_loss(error);
+  file_.warn_once(error);
   return error;
 }
 
@@ -131,15 +129,6 @@ void DumpFile::finish(const tally_stats& stats, std::uint64_t resident_bytes) no
   const std::scoped_lock lock(writing_);
   write([&] { encode_counters(stats, resident_bytes); });
   file_.close();
-}
-
-void DumpFile::note_loss(std::error_code error) noexcept {
-  if (!error || has_warned_.exchange(true)) return;
-  std::array<char, 300> shown{};
-  std::array<char, 512> line{};
-  std::snprintf(line.data(), line.size(), "tally: --mem-dump: cannot write '%s': %s\n",
-                escape_into(shown, path()).data(), strerrordesc_np(error.value()));
-  warn_on_stderr(line.data());
 }
 
 std::error_code write_single_dump(OutputFile& file, const Reading& reading) {

@@ -19,9 +19,10 @@ namespace tally::graph {
 // half a packet, nothing more is written. Any thread may call, once it is open.
 class DumpFile {
  public:
-  // Throws bad_alloc. `uptime_ns` is the heap's, now.
-  [[nodiscard]] std::error_code open(std::string_view pattern, std::uint64_t uptime_ns);
-  [[nodiscard]] const std::string& path() const noexcept { return file_.path(); }
+  // As OutputFile's. `uptime_ns` is the heap's, now.
+  [[nodiscard]] tally_status open(std::string_view pattern, std::uint64_t uptime_ns);
+  // For whether it is open, and for its messages.
+  [[nodiscard]] OutputFile& file() noexcept { return file_; }
 
   // At the end of each collection. It waits for the file only once in `kBatch` times.
   void add_collection(const tally_gc_event& end) noexcept;
@@ -30,9 +31,6 @@ class DumpFile {
   // mean unknown.
   std::error_code add_snapshot(const Reading& reading, std::uint64_t resident_bytes, bool goes_on) noexcept;
   void finish(const tally_stats& stats, std::uint64_t resident_bytes) noexcept;
-
-  // For what never got here. Stderr hears of the first.
-  void note_loss(std::error_code error) noexcept;
 
  private:
   static constexpr std::size_t kBatch = 256;
@@ -49,15 +47,13 @@ class DumpFile {
   void encode_collections();
   void encode_counters(const tally_stats& stats, std::uint64_t resident_bytes);
 
-  std::atomic<bool> has_warned_ = false;
-
   BriefMutex queueing_;
   std::array<Collection, kBatch> queued_;
   std::size_t queued_count_ = 0;
 
   Mutex writing_;  // Taken before `queueing_`.
   std::array<Collection, kBatch> taken_;
-  OutputFile file_{OutputFile::Mode::kExclusive};
+  OutputFile file_{OutputFile::Mode::kExclusive, "dump"};
   std::error_code failure_;
   std::string packets_;
   std::optional<PerfettoWriter> writer_;
