@@ -25,23 +25,29 @@ constinit std::atomic<bool> closed = false;
 constinit std::atomic<unsigned> lanes_given = 0;  // Relaxed: only a number.
 constinit std::mutex door;                        // Held while the gate is closed. Entrants sleep on it.
 
-constinit thread_local struct {
+}  // namespace
+
+struct Entrant {
   unsigned depth = 0;
   bool in_crowd = false;
-  Lane* lane = nullptr;
-} self;
+  std::atomic<bool>* lane = nullptr;
+};
 
-void step_in() {
-  self.in_crowd = self.lane->taken.exchange(true);
+namespace {
+
+constinit thread_local Entrant this_entrant;
+
+void step_in(Entrant& self) {
+  self.in_crowd = self.lane->exchange(true);
   race_point(RacePoint::kFork);
   if (self.in_crowd) crowd.fetch_add(1);
 }
 
-void step_out() {
+void step_out(const Entrant& self) {
   if (self.in_crowd) {
     crowd.fetch_sub(1);
   } else {
-    self.lane->taken.store(false, std::memory_order_release);  // Release: the fork sees all that was done inside.
+    self.lane->store(false, std::memory_order_release);  // Release: the fork sees all that was done inside.
   }
 }
 
@@ -62,22 +68,27 @@ void open() {
 
 }  // namespace
 
-void enter() noexcept {
-  if (self.depth++ != 0) return;
-  if (self.lane == nullptr) self.lane = &lanes[lanes_given.fetch_add(1, std::memory_order_relaxed) % lanes.size()];
-  for (step_in(); closed.load(); step_in()) {
-    step_out();
+Entrant& enter() noexcept {
+  Entrant* self = &this_entrant;
+  asm("" : "+r"(self));  // Or the compiler looks it up again on each path.
+  if (self->depth++ != 0) return *self;
+  if (self->lane == nullptr) {
+    self->lane = &lanes[lanes_given.fetch_add(1, std::memory_order_relaxed) % lanes.size()].taken;
+  }
+  for (step_in(*self); closed.load(); step_in(*self)) {
+    step_out(*self);
     const std::scoped_lock until_open(door);
   }
+  return *self;
 }
 
-void leave() noexcept {
-  if (--self.depth == 0) step_out();
+void leave(Entrant& self) noexcept {
+  if (--self.depth == 0) step_out(self);
 }
 
-bool is_inside() noexcept { return self.depth != 0; }
+bool is_inside() noexcept { return this_entrant.depth != 0; }
 
-void exempt_this_thread() noexcept { ++self.depth; }
+void exempt_this_thread() noexcept { ++this_entrant.depth; }
 
 void close() noexcept {
   for (;;) {
@@ -89,11 +100,11 @@ void close() noexcept {
     open();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  ++self.depth;
+  ++this_entrant.depth;
 }
 
 void open_in_parent() noexcept {
-  --self.depth;
+  --this_entrant.depth;
   open();
 }
 
