@@ -36,8 +36,8 @@ class Hierarchies {
  public:
   explicit Hierarchies(const std::string& root)
       : root_(root),
-        memberships_(read_kernel_setting(root + "/proc/self/cgroup")),
-        mounts_(read_kernel_setting(root + "/proc/self/mountinfo")) {}
+        memberships_(read_kernel_file(root + "/proc/self/cgroup")),
+        mounts_(read_kernel_file(root + "/proc/self/mountinfo")) {}
 
   // The folders of the process's group and of its visible ancestors, innermost first, each with a final slash.
   // An empty `controller` means version 2.
@@ -56,7 +56,7 @@ class Hierarchies {
     return longest;
   }
 
-  [[nodiscard]] std::string read(const std::string& path) const { return read_kernel_setting(root_ + path); }
+  [[nodiscard]] std::string read(const std::string& path) const { return read_kernel_file(root_ + path); }
 
  private:
   // ID:CONTROLLERS:PATH, where the path may have colons of its own.

@@ -21,7 +21,7 @@ struct CgroupBounds {
 };
 
 // Reads /proc and the cgroup mounts under `root`, which is empty but in tests. A file that is missing or makes no sense
-// bounds nothing. Throws bad_alloc, and as `read_kernel_setting` does.
+// bounds nothing. Throws bad_alloc, and as `read_kernel_file` does.
 [[nodiscard]] CgroupBounds read_cgroup_bounds(const std::string& root);
 
 }  // namespace tally

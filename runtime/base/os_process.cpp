@@ -6,29 +6,22 @@
 
 #include <algorithm>
 #include <array>
-#include <cinttypes>
-#include <cstdio>
+
 #include <mutex>
 
 #include "base/fork_gate.h"
+#include "base/kernel_files.h"
 #include "base/os.h"
 
 namespace tally {
 namespace {
 
-struct ProcessPages {
-  std::uint64_t mapped = 0, resident = 0;
-};
+enum ProcessPages : std::uint8_t { kMappedPages, kResidentPages };  // The first words of `statm`.
 
-// Needs no memory of its own beyond the stream's, since reports are wanted most when there is none.
-ProcessPages read_process_pages() {
-  std::FILE* file = std::fopen("/proc/self/statm", "re");
-  if (file == nullptr) return {};
-  ProcessPages pages;
-  // NOLINTNEXTLINE(cert-err34-c): the kernel wrote it
-  if (std::fscanf(file, "%" SCNu64 " %" SCNu64, &pages.mapped, &pages.resident) != 2) pages = {};
-  std::fclose(file);
-  return pages;
+// Allocates nothing, since reports are wanted most when there is no memory.
+std::uint64_t read_pages(ProcessPages which) {
+  std::array<char, 64> line;
+  return number_at(read_kernel_line("/proc/self/statm", line), which).value_or(0);
 }
 
 }  // namespace
@@ -64,7 +57,7 @@ CgroupBounds Os::cgroup_bounds() const {
   return bounds;
 }
 
-std::uint64_t Os::mapped_bytes() const noexcept { return read_process_pages().mapped * Os::page_bytes(); }
-std::uint64_t Os::resident_bytes() const noexcept { return read_process_pages().resident * Os::page_bytes(); }
+std::uint64_t Os::mapped_bytes() const noexcept { return read_pages(kMappedPages) * Os::page_bytes(); }
+std::uint64_t Os::resident_bytes() const noexcept { return read_pages(kResidentPages) * Os::page_bytes(); }
 
 }  // namespace tally

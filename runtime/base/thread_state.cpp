@@ -1,10 +1,10 @@
 #include "base/thread_state.h"
 
 #include <chrono>
-#include <new>
+
 #include <optional>
 #include <span>
-#include <string>
+#include <string_view>
 #include <thread>
 #include <utility>
 
@@ -22,15 +22,12 @@ struct ThreadState {
 
 // PID (NAME) STATE, then ten more fields before the user time. The name may hold anything.
 std::optional<ThreadState> read_state(pid_t thread) noexcept {
-  try {
-    const std::string line = read_kernel_file("/proc/self/task/" + std::to_string(thread) + "/stat");
-    const std::size_t name_end = line.rfind(") ");
-    if (name_end == std::string::npos) return std::nullopt;
-    const std::string_view fields = std::string_view(line).substr(name_end + 2);
-    return ThreadState{fields.starts_with('S'), number_at(fields, 11).value_or(0)};
-  } catch (const std::bad_alloc&) {
-    return std::nullopt;
-  }
+  std::array<char, 512> buffer;
+  const std::string_view line = read_thread_line(thread, "stat", buffer);
+  const std::size_t name_end = line.rfind(") ");
+  if (name_end == std::string_view::npos) return std::nullopt;
+  const std::string_view fields = line.substr(name_end + 2);
+  return ThreadState{fields.starts_with('S'), number_at(fields, 11).value_or(0)};
 }
 
 }  // namespace

@@ -1,14 +1,14 @@
 #include "stats/thread_table.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <string>
+#include <string_view>
 
+#include "base/kernel_files.h"
 #include "mem/metadata.h"
 
 namespace tally {
@@ -30,12 +30,8 @@ void add_to(tally_thread_stats& thread, std::size_t space, Count allocated, Coun
 
 // Leaves the name alone if the thread has exited.
 void refresh_name(tally_thread_stats& thread) {
-  const int file = open(("/proc/self/task/" + std::to_string(thread.id) + "/comm").c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return;
-  if (const ssize_t length = read(file, thread.name, sizeof thread.name); length > 0) {
-    thread.name[length - 1] = '\0';  // In place of the newline.
-  }
-  close(file);
+  const std::string_view line = read_thread_line(static_cast<pid_t>(thread.id), "comm", thread.name);
+  if (!line.empty()) thread.name[line.size() - 1] = '\0';  // In place of the newline.
 }
 
 }  // namespace
