@@ -23,11 +23,7 @@ class [[nodiscard]] Pin {
   T* operator->() const noexcept { return get(); }
 
  private:
-  struct Unpin {
-    void operator()(T* object) const noexcept { tally_unpin(owner, object); }
-    tally_mutator* owner;
-  };
-  std::unique_ptr<T, Unpin> object_;
+  std::unique_ptr<T, impl::MutatorReleaser<tally_unpin>> object_;
 };
 
 // Of a pointer, a Root or a Handle.

@@ -32,12 +32,10 @@ inline bool add_to_name(tally_name* name, std::string_view text) noexcept {
 }
 
 // The heap's snapshots use these names for as long as this lives.
-class SnapshotNames {
+class SnapshotNames : impl::Pinned {
  public:
   SnapshotNames(tally_heap* heap, const tally_snapshot_names& names) noexcept
-      : heap_(heap), is_set_(tally_snapshot_names_set(heap, &names) == TALLY_OK) {}
-  SnapshotNames(const SnapshotNames&) = delete;
-  SnapshotNames& operator=(const SnapshotNames&) = delete;
+      : heap_(heap), is_set_(heap != nullptr && tally_snapshot_names_set(heap, &names) == TALLY_OK) {}
   ~SnapshotNames() {
     if (is_set_) tally_snapshot_names_set(heap_, nullptr);
   }

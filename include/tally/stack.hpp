@@ -28,11 +28,7 @@ class Stack {
   tally_stack* get() const noexcept { return stack_.get(); }
 
  private:
-  struct Free {
-    void operator()(tally_stack* stack) const noexcept { tally_stack_free(maker, stack); }
-    tally_mutator* maker;
-  };
-  std::unique_ptr<tally_stack, Free> stack_;
+  std::unique_ptr<tally_stack, impl::MutatorReleaser<tally_stack_free>> stack_;
 };
 
 // `to` is null for the thread's own stack. `jump()` changes the machine's stack.

@@ -24,6 +24,13 @@ struct Releaser {
   void operator()(auto* resource) const noexcept { kRelease(resource); }
 };
 
+// For what a mutator gives back by `kRelease(mutator, resource)`.
+template <auto kRelease>
+struct MutatorReleaser {
+  void operator()(auto* resource) const noexcept { kRelease(owner, resource); }
+  tally_mutator* owner;
+};
+
 struct Pinned {
   Pinned() = default;
   Pinned(const Pinned&) = delete;
@@ -270,11 +277,7 @@ class Handle {
   void set(MutatorRef self, T* object) noexcept { tally_handle_set(self.get(), handle_.get(), object); }
 
  private:
-  struct Free {
-    void operator()(tally_handle* handle) const noexcept { tally_handle_free(owner, handle); }
-    tally_mutator* owner;
-  };
-  std::unique_ptr<tally_handle, Free> handle_;
+  std::unique_ptr<tally_handle, impl::MutatorReleaser<tally_handle_free>> handle_;
 };
 
 namespace impl {

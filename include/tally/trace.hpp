@@ -78,10 +78,12 @@ class [[nodiscard]] GuestStacks : impl::Pinned {
  public:
   GuestStacks(tally_heap* heap, Walk walk) : walk_(std::move(walk)), heap_(heap) {
     const tally_backtrace_source source{.walk = call, .data = &walk_};
-    is_set_ = tally_trace_stacks_set(heap, &source) == TALLY_OK;
+    is_set_ = heap != nullptr && tally_trace_stacks_set(heap, &source) == TALLY_OK;
   }
   GuestStacks(Heap& heap, Walk walk) : GuestStacks(heap.get(), std::move(walk)) {}
-  ~GuestStacks() { tally_trace_stacks_set(heap_, nullptr); }
+  ~GuestStacks() {
+    if (is_set_) tally_trace_stacks_set(heap_, nullptr);
+  }
   explicit operator bool() const noexcept { return is_set_; }
 
  private:

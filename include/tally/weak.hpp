@@ -24,11 +24,7 @@ class Weak {
   T* get() const noexcept { return weak_ ? static_cast<T*>(tally_weak_get(weak_.get())) : nullptr; }
 
  private:
-  struct Free {
-    void operator()(tally_weak* weak) const noexcept { tally_weak_free(owner, weak); }
-    tally_mutator* owner;
-  };
-  std::unique_ptr<tally_weak, Free> weak_;
+  std::unique_ptr<tally_weak, impl::MutatorReleaser<tally_weak_free>> weak_;
 };
 
 // Calls `callback(visitor)` for the VM's own weak tables in its lifetime.

@@ -3,6 +3,7 @@
 #include <tally/bump.h>
 
 #include <bit>
+#include <cinttypes>
 
 #include "api/heap.h"
 #include "api/no_room.h"

@@ -2,7 +2,9 @@
 
 #include <tally/graph.h>
 
+#include <algorithm>
 #include <cstring>
+#include <string>
 
 #include "api/heap.h"
 #include "base/error.h"

@@ -1,6 +1,11 @@
 #include "api/graph_service.h"
 
+#include <mutex>
+#include <new>
+#include <system_error>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "api/no_room.h"
 #include "api/service.h"

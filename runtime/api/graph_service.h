@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <system_error>
 
 #include "base/timer.h"
 #include "gc/heap_state.h"

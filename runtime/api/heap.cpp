@@ -1,6 +1,7 @@
 #include "api/heap.h"
 
 #include <memory>
+#include <new>
 
 #include "api/process.h"
 #include "api/tracing.h"

@@ -1,6 +1,8 @@
 #include "api/idle.h"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 #include "api/heap.h"
 

@@ -3,6 +3,7 @@
 #include <tally/monitor.h>
 
 #include <cstring>
+#include <span>
 
 #include "api/heap.h"
 #include "api/structs.h"

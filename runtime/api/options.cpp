@@ -7,7 +7,10 @@
 #include <cstdlib>
 #include <new>
 #include <numeric>
+#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "api/options_table.h"

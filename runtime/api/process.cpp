@@ -1,12 +1,14 @@
 #include "api/process.h"
-#include "api/fork.h"
-#include "base/fork_gate.h"
 
 #include <pthread.h>
 
 #include <cstdlib>
 #include <mutex>
 #include <thread>
+#include <utility>
+
+#include "api/fork.h"
+#include "base/fork_gate.h"
 
 namespace tally::process {
 namespace {

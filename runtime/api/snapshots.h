@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <string>
+#include <string_view>
 
 #include "snapshot/writer.h"
 #include "stats/output_file.h"

@@ -3,6 +3,9 @@
 #include <tally/stack.h>
 #include <tally/walk.h>
 
+#include <functional>
+#include <utility>
+
 #include "api/checks.h"
 #include "api/structs.h"
 #include "base/process_layout.h"

@@ -3,6 +3,9 @@
 #include <tally/monitor.h>
 #include <tally/stats.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "api/heap.h"
 #include "api/structs.h"
 #include "base/error.h"

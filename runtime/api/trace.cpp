@@ -2,6 +2,9 @@
 
 #include <tally/trace.h>
 
+#include <algorithm>
+#include <string_view>
+
 #include "api/structs.h"
 #include "api/tracing.h"
 #include "base/error.h"

@@ -1,5 +1,7 @@
 #include "api/tracing.h"
 
+#include <string_view>
+
 #include "base/error.h"
 
 namespace tally::tracing {

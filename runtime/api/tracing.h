@@ -5,6 +5,8 @@
 // an arena has no room at all.
 #pragma once
 
+#include <string_view>
+
 #include "api/heap.h"
 #include "trace/recorder.h"
 

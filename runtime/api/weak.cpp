@@ -5,6 +5,8 @@
 #include <tally/weak.h>
 
 #include "api/checks.h"
+#include "base/check.h"
+#include "base/error.h"
 #include "gc/identity_hash.h"
 
 using tally::Address;

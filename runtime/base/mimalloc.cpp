@@ -1,9 +1,10 @@
 #include "base/mimalloc.h"
-#include "base/fork_gate.h"
 
 #include <dlfcn.h>
 
 #include <mutex>
+
+#include "base/fork_gate.h"
 
 namespace tally {
 namespace {

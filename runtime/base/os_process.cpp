@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-
 #include <mutex>
 
 #include "base/fork_gate.h"

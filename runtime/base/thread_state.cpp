@@ -1,7 +1,6 @@
 #include "base/thread_state.h"
 
 #include <chrono>
-
 #include <optional>
 #include <span>
 #include <string_view>

@@ -1,5 +1,7 @@
 #include "snapshot/file_format.h"
 
+#include <string>
+
 #include "stats/json_writer.h"
 
 namespace tally::snapshot {

@@ -1,6 +1,7 @@
 // The edges of a snapshot. Each pass over the heap takes them from here, so that all agree.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>

@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+#include <array>
+#include <new>
 #include <string>
 #include <vector>
 

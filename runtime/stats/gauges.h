@@ -4,10 +4,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <memory_resource>
 #include <mutex>
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -1,7 +1,6 @@
 #include "stats/output_file.h"
 
 #include <fcntl.h>
-
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,3 +1,5 @@
+#include <string>
+
 #include "stats/graph/render.h"
 #include "stats/json_writer.h"
 #include "stats/metrics.h"

@@ -3,6 +3,10 @@
 
 #include <iterator>
 #include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "base/escape.h"
 #include "stats/metrics.h"

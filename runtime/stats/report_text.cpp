@@ -2,8 +2,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "mem/count.h"
 #include "stats/graph/render.h"

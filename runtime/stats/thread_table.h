@@ -5,7 +5,6 @@
 #include <array>
 #include <cstdint>
 #include <memory_resource>
-#include <mutex>
 #include <vector>
 
 #include "base/fork_gate.h"

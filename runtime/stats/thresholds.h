@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <mutex>
 
 #include "base/fork_gate.h"
 #include "base/linked_list.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "trace/catalog.h"
 #include "trace/live_table.h"

@@ -1,5 +1,8 @@
 #include "trace/catalog.h"
 
+#include <span>
+#include <utility>
+
 namespace tally::trace {
 namespace {
 

@@ -3,6 +3,9 @@
 #include <dlfcn.h>
 #include <zstd.h>
 
+#include <protozero/buffer_string.hpp>
+
+#include <algorithm>
 #include <cstring>
 #include <new>
 #include <stdexcept>
@@ -46,8 +49,7 @@ std::string_view bytes_of(const Value& value) {
 }  // namespace
 
 Fields& Fields::number(std::uint64_t value) {
-  char digits[Encoder::kMostNumberBytes];
-  bytes_.append(digits, Encoder::put_number(digits, value) - digits);
+  protozero::add_varint_to_buffer(&bytes_, value);
   return *this;
 }
 
@@ -166,23 +168,6 @@ std::string_view Encoder::take_chunk() {
   std::memcpy(packed_.data(), &header, sizeof header);
   used_ = 0;
   return {packed_.data(), sizeof header + bytes};
-}
-
-Encoder::Slot SlotPicker::take() {
-  while (next_ < count_ || free_count_ > count_ / 4) {
-    if (next_ >= count_) next_ = 0;
-    if (const std::uint64_t ahead = free_[next_ / 64] >> next_ % 64; ahead != 0) {
-      const std::size_t slot = next_ + std::countr_zero(ahead);
-      free_[slot / 64] &= ~(std::uint64_t{1} << slot % 64);
-      --free_count_;
-      next_ = slot + 1;
-      return slot;
-    }
-    next_ = (next_ / 64 + 1) * 64;
-  }
-  if (count_ % 64 == 0) free_.push_back(0);
-  next_ = ++count_;
-  return count_ - 1;
 }
 
 }  // namespace tally::trace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <protozero/varint.hpp>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -78,19 +80,14 @@ class Encoder {
 
  private:
   static constexpr std::size_t kUsualChunkBytes = std::size_t{256} << 10;
-  static constexpr std::size_t kMostNumberBytes = 10;
+  static constexpr std::size_t kMostNumberBytes = protozero::max_varint_length;
 
   struct SiteState {
     std::uint64_t size;  // Of its last block.
     std::uint8_t space;
   };
 
-  friend class Fields;
-  static char* put_number(char* at, std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7) *at++ = static_cast<char>(value | 0x80);
-    *at++ = static_cast<char>(value);
-    return at;
-  }
+  static char* put_number(char* at, std::uint64_t value) { return at + protozero::add_varint_to_buffer(at, value); }
 
   char* room_for(std::size_t bytes) {
     if (used_ + bytes > raw_.size()) [[unlikely]]
@@ -115,21 +112,6 @@ class Encoder {
   std::uint64_t time_us_ = 0;
   std::uint32_t thread_ = 0, owner_ = 0;
   std::uint32_t strings_ = 0, modules_ = 0, frames_ = 0, stacks_ = 0, owners_ = 0;
-};
-
-// Chooses slots. It goes round the table, so that blocks born one after another get slots that are close: both their
-// allocations and their frees then have small differences. At most a quarter of the table is spare.
-class SlotPicker {
- public:
-  [[nodiscard]] Encoder::Slot take();
-  void give_back(Encoder::Slot slot) {
-    free_[slot / 64] |= std::uint64_t{1} << slot % 64;
-    ++free_count_;
-  }
-
- private:
-  std::vector<std::uint64_t> free_;
-  std::size_t count_ = 0, free_count_ = 0, next_ = 0;
 };
 
 }  // namespace tally::trace

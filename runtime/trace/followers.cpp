@@ -1,5 +1,8 @@
 #include "trace/followers.h"
 
+#include <mutex>
+#include <utility>
+
 #include "trace/probe.h"
 
 namespace tally::trace {

@@ -1,5 +1,7 @@
 #include "trace/live_table.h"
 
+#include <utility>
+
 namespace tally::trace {
 
 inline void LiveTable::link(Slot slot) {

@@ -4,10 +4,12 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "trace/encoder.h"
 #include "trace/messages.h"
+#include "trace/slot_picker.h"
 
 namespace tally::trace {
 

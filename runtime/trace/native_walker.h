@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/address.h"
 #include "trace/config.h"
 #include "trace/messages.h"
 #include "trace/modules.h"

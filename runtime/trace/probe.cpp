@@ -4,8 +4,13 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <utility>
 
 #include "base/bits.h"
 #include "mem/metadata.h"

@@ -1,8 +1,12 @@
 #pragma once
 
-#include <array>
+#include <cstring>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "mem/watch.h"

@@ -2,6 +2,15 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+#include <bit>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <string_view>
+#include <utility>
+#include <vector>
+
 #include "mem/metadata.h"
 #include "trace/probe.h"
 

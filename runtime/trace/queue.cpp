@@ -1,5 +1,6 @@
 #include "trace/queue.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <ctime>
 #include <thread>

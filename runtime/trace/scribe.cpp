@@ -2,8 +2,14 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/address.h"
 
 // A program may define it for LeakSanitizer.
 extern "C" [[gnu::weak, gnu::visibility("default")]] const char* __lsan_default_suppressions();

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string_view>
 
 #include "base/address_filter.h"
 #include "trace/aggregator.h"

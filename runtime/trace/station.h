@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/fork_gate.h"
+#include "base/os.h"
 #include "gc/type_table.h"
 #include "trace/config.h"
 #include "trace/queue.h"

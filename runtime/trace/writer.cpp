@@ -1,6 +1,10 @@
 #include "trace/writer.h"
 
+#include <algorithm>
+#include <new>
 #include <stdexcept>
+#include <string_view>
+#include <system_error>
 
 #include "base/check.h"
 #include "trace/scribe.h"

@@ -2,7 +2,9 @@
 #include <gtest/gtest.h>
 
 #include <string>
+#include <tally/snapshot.hpp>
 #include <tally/tally.hpp>
+#include <tally/trace.hpp>
 #include <thread>
 #include <vector>
 
@@ -90,6 +92,8 @@ TEST(CppHeap, AFailedHeapFailsItsUsers) {
   EXPECT_FALSE(heap);
   EXPECT_FALSE(Mutator(heap));
   EXPECT_FALSE(Listener(heap, [](const tally_gc_event&) {}));
+  EXPECT_FALSE(GuestStacks(heap, [](tally_backtrace&) {}));
+  EXPECT_FALSE(SnapshotNames(heap.get(), {}));
 }
 
 TEST_F(CppApi, ABadTypeTestsFalse) {

@@ -12,6 +12,7 @@
 
 #include "support/scratch_folder.h"
 #include "trace/encoder.h"
+#include "trace/slot_picker.h"
 
 namespace tally::test {
 

@@ -4,6 +4,7 @@
 
 #include "trace/encoder.h"
 #include "trace/recording.h"
+#include "trace/slot_picker.h"
 
 namespace tally::test {
 namespace {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 
 #include "mem/space_kinds.h"
 #include "stats/graph/space_nodes.h"

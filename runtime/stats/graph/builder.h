@@ -6,7 +6,8 @@
 #include <array>
 #include <deque>
 #include <functional>
-#include <string>
+#include <new>
+#include <string_view>
 #include <vector>
 
 #include "stats/graph/outline.h"

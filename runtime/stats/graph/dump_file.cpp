@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <cerrno>
-
 #include <ctime>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <utility>
 
 #include "mem/metadata.h"
 #include "stats/graph/wire.h"

@@ -1,5 +1,6 @@
 #include "stats/graph/providers.h"
 
+#include <new>
 #include <utility>
 
 #include "stats/graph/builder.h"

@@ -3,7 +3,6 @@
 #include <tally/graph.h>
 
 #include <array>
-#include <mutex>
 
 #include "base/fork_gate.h"
 #include "base/linked_list.h"

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <string_view>
 #include <tuple>
+#include <vector>
 
 #include "stats/text.h"
 
@@ -141,8 +144,3 @@ void put_reading(JsonText& json, const Reading& reading) {
 }
 
 }  // namespace tally::graph
-
-const char* tally_detail_name(tally_detail detail) {
-  constexpr std::array kNames{"background", "light", "detailed"};
-  return static_cast<std::size_t>(detail) < kNames.size() ? kNames[detail] : nullptr;
-}

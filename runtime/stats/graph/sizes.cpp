@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "stats/graph/order.h"
 

@@ -1,6 +1,7 @@
 #include "stats/graph/wire.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "stats/perfetto.h"
 
