@@ -3,21 +3,16 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/fork_gate.h"
+
 namespace tally {
 
-bool ExternalSpace::try_book(std::uint64_t bytes) noexcept {
-  if (!backing_.try_charge(TALLY_SPACE_EXTERNAL, bytes)) return false;
-  backing_.books.record_allocation(TALLY_SPACE_EXTERNAL, bytes);
-  return true;
-}
-
 void ExternalSpace::unbook(std::uint64_t bytes) noexcept {
-  backing_.books.record_free(TALLY_SPACE_EXTERNAL, bytes);
-  refund(bytes);
+  backing_.books.unbook(TALLY_SPACE_EXTERNAL, bytes);
+  lower_levels();
 }
 
-void ExternalSpace::refund(std::uint64_t bytes) noexcept {
-  backing_.books.refund(TALLY_SPACE_EXTERNAL, bytes);
+void ExternalSpace::lower_levels() noexcept {
   const ExternalLevels lowered = levels();
   after_.store(lowered.after, std::memory_order_relaxed);
   live_.store(lowered.live, std::memory_order_relaxed);
@@ -36,13 +31,15 @@ void ExternalSpace::note_collection(bool full) noexcept {
 }
 
 bool ExternalSpace::try_declare(std::uint64_t bytes) noexcept {
-  if (!try_book(bytes)) return false;
+  const fork_gate::Pass no_fork;
+  if (!backing_.try_book(TALLY_SPACE_EXTERNAL, bytes)) return false;
   const std::scoped_lock lock(mutex_);
   declared_ += Count::one(bytes);
   return true;
 }
 
 bool ExternalSpace::try_retract(std::uint64_t bytes) noexcept {
+  const fork_gate::Pass no_fork;
   {
     const std::scoped_lock lock(mutex_);
     const bool may_match = declared_.objects == 1 ? bytes == declared_.bytes : bytes <= declared_.bytes;
@@ -55,9 +52,10 @@ bool ExternalSpace::try_retract(std::uint64_t bytes) noexcept {
 
 tally_external* ExternalSpace::try_tie(Address owner, std::uint64_t bytes, tally_release_fn release,
                                        void* data) noexcept {
+  const fork_gate::Pass no_fork;
   auto* tie = backing_.try_create<tally_external>();
   if (tie == nullptr) return nullptr;
-  if (!try_book(bytes)) {
+  if (!backing_.try_book(TALLY_SPACE_EXTERNAL, bytes)) {
     backing_.metadata.destroy(*tie);
     return nullptr;
   }
@@ -67,15 +65,20 @@ tally_external* ExternalSpace::try_tie(Address owner, std::uint64_t bytes, tally
 }
 
 bool ExternalSpace::try_resize(tally_external& tie, std::uint64_t bytes) noexcept {
+  const fork_gate::Pass no_fork;
   if (bytes > tie.bytes && !backing_.try_charge(TALLY_SPACE_EXTERNAL, bytes - tie.bytes)) return false;
   backing_.books.record_free(TALLY_SPACE_EXTERNAL, tie.bytes);
   backing_.books.record_allocation(TALLY_SPACE_EXTERNAL, bytes);
-  if (bytes < tie.bytes) refund(tie.bytes - bytes);
+  if (bytes < tie.bytes) {
+    backing_.books.refund(TALLY_SPACE_EXTERNAL, tie.bytes - bytes);
+    lower_levels();
+  }
   tie.bytes = bytes;
   return true;
 }
 
 void ExternalSpace::untie(tally_external& tie) noexcept {
+  const fork_gate::Pass no_fork;
   weak_.remove(tie);
   unbook(tie.bytes);
   backing_.metadata.destroy(tie);

@@ -57,9 +57,9 @@ class ExternalSpace final : private WeakClient {
 
  private:
   void died(WeakEntry& entry) noexcept override;
-  [[nodiscard]] bool try_book(std::uint64_t bytes) noexcept;
+
   void unbook(std::uint64_t bytes) noexcept;
-  void refund(std::uint64_t bytes) noexcept;
+  void lower_levels() noexcept;
 
   Backing backing_;
   WeakTable& weak_;

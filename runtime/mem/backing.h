@@ -10,12 +10,18 @@ namespace tally {
 
 // What a space outside the collected heap draws on: the OS, the budget, and room for its own tables.
 struct Backing {
-  // At the limit it asks the cache to make room.
+  // At the limit these ask the cache to make room.
   [[nodiscard]] bool try_charge(tally_space space, std::uint64_t bytes) const noexcept {
-    if (books.try_charge(space, bytes, Draw::kOrdinary)) return true;
+    return try_making_room(bytes, [&] { return books.try_charge(space, bytes, Draw::kOrdinary); });
+  }
+  [[nodiscard]] bool try_book(tally_space space, std::uint64_t bytes) const noexcept {
+    return try_making_room(bytes, [&] { return books.try_book(space, bytes, Draw::kOrdinary); });
+  }
+  [[nodiscard]] bool try_making_room(std::uint64_t bytes, const auto& attempt) const noexcept {
+    if (attempt()) return true;
     if (bytes > books.limit()) return false;
     cache.release_cached(saturating_sub(bytes + books.reserve(), books.available(Draw::kReserve)));
-    return books.try_charge(space, bytes, Draw::kOrdinary);
+    return attempt();
   }
 
   // A table that the VM asks for, unlike one that the collector needs, leaves the reserve alone.

@@ -11,6 +11,7 @@ namespace {
 // Enough for a region, and for the bitmaps of a new chunk to put it in.
 constexpr std::uint64_t kReserveBytes = 256 * kKiB;
 constexpr std::uint64_t kSampleStepBytes = 64 * kKiB;
+constexpr std::uint64_t kSampleStepBytesPerRecord = 256;
 
 void add_to(tally_space_stats& sum, const tally_space_stats& part) {
   using Stats = tally_space_stats;
@@ -66,22 +67,33 @@ std::uint64_t Books::available(Draw draw) const noexcept {
 }
 
 bool Books::try_charge(tally_space space, std::uint64_t bytes, Draw draw) noexcept {
+  return try_charge_for({}, space, bytes, draw);
+}
+
+bool Books::try_book(tally_space space, std::uint64_t bytes, Draw draw) noexcept {
+  return try_charge_for(Count::one(bytes), space, bytes, draw);
+}
+
+bool Books::try_charge_for(Count allocated, tally_space space, std::uint64_t bytes, Draw draw) noexcept {
   sample_peaks_if_due(space);  // Before the charge: a space asks for more when it has filled what it had.
   const std::scoped_lock one_writer(writer_);
   if (bytes > available(draw)) return false;
   lock_.write([&] {
     committed_.add(bytes);
     accounts_[space].committed.add(bytes);
+    accounts_[space].allocated.add(allocated);
   });
   return true;
 }
 
+void Books::put_refund(tally_space space, std::uint64_t bytes) noexcept {
+  check(bytes <= accounts_[space].committed.get(), "a space refunds no more than it was charged");
+  committed_.subtract(bytes);
+  accounts_[space].committed.subtract(bytes);
+}
+
 void Books::refund(tally_space space, std::uint64_t bytes) noexcept {
-  write([&] {
-    check(bytes <= accounts_[space].committed.get(), "a space refunds no more than it was charged");
-    committed_.subtract(bytes);
-    accounts_[space].committed.subtract(bytes);
-  });
+  write([&] { put_refund(space, bytes); });
 }
 
 void Books::transfer(tally_space from, tally_space to, std::uint64_t bytes) noexcept {
@@ -96,12 +108,22 @@ void Books::record_allocation(tally_space space, std::uint64_t bytes) noexcept {
   write([&] { accounts_[space].allocated.add(Count::one(bytes)); });
 }
 
+void Books::put_free(tally_space space, std::uint64_t bytes) noexcept {
+  Account& account = accounts_[space];
+  account.peak.raise_to((account.allocated.get() - account.freed.get()).bytes);
+  account.freed.add(Count::one(bytes));
+}
+
 void Books::record_free(tally_space space, std::uint64_t bytes) noexcept {
   sample_peaks_if_due(space);
+  write([&] { put_free(space, bytes); });
+}
+
+void Books::unbook(tally_space space, std::uint64_t bytes) noexcept {
+  sample_peaks_if_due(space);
   write([&] {
-    Account& account = accounts_[space];
-    account.peak.raise_to((account.allocated.get() - account.freed.get()).bytes);
-    account.freed.add(Count::one(bytes));
+    put_free(space, bytes);
+    put_refund(space, bytes);
   });
 }
 
@@ -182,9 +204,11 @@ bool Books::is_sample_due(const CollectedCounts& footprints) const noexcept {
     (is_heap_space(space) ? heap : non_heap) +=
         is_collected_space(space) ? footprints[space].bytes : accounts_[space].committed.get();
   }
-  const bool heap_rose = heap_ceiling_.try_raise_by(kSampleStepBytes, heap);
-  const bool non_heap_rose = non_heap_ceiling_.try_raise_by(kSampleStepBytes, non_heap);
-  return total_ceiling_.try_raise_by(kSampleStepBytes, heap + non_heap) || heap_rose || non_heap_rose;
+  const std::uint64_t step =
+      std::max(kSampleStepBytes, source_records_.load(std::memory_order_relaxed) * kSampleStepBytesPerRecord);
+  const bool heap_rose = heap_ceiling_.try_raise_by(step, heap);
+  const bool non_heap_rose = non_heap_ceiling_.try_raise_by(step, non_heap);
+  return total_ceiling_.try_raise_by(step, heap + non_heap) || heap_rose || non_heap_rose;
 }
 
 // The collected spaces and the metadata are left to the samples that collections take.

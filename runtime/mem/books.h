@@ -82,9 +82,16 @@ class Books {
   // Memory that a source reads for every snapshot, which will prefetch it.
   void expect_reads(const void* start, std::size_t bytes) noexcept { snapshot_lines_.add(start, bytes); }
 
+  // Every snapshot reads one more record from now on. Samples of the peaks thin out, so that their mean cost stays
+  // flat.
+  void expect_record() noexcept { source_records_.fetch_add(1, std::memory_order_relaxed); }
+
   // For a space whose blocks are rare enough to be booked under the lock.
   void record_allocation(tally_space space, std::uint64_t bytes) noexcept;
   void record_free(tally_space space, std::uint64_t bytes) noexcept;
+  // The same with a charge or a refund of the block's size, in one step.
+  [[nodiscard]] bool try_book(tally_space space, std::uint64_t bytes, Draw draw) noexcept;
+  void unbook(tally_space space, std::uint64_t bytes) noexcept;
 
   // A reader may still be looking at counters that were removed, so they must last as long as the books.
   void add_thread(ThreadCounters& counters) noexcept;
@@ -124,6 +131,10 @@ class Books {
 
   template <class Change>
   void write(Change change) noexcept;
+  [[nodiscard]] bool try_charge_for(Count allocated, tally_space space, std::uint64_t bytes, Draw draw) noexcept;
+  // These two are parts of a write.
+  void put_refund(tally_space space, std::uint64_t bytes) noexcept;
+  void put_free(tally_space space, std::uint64_t bytes) noexcept;
   [[nodiscard]] CollectedCounts allocated() const noexcept;
   [[nodiscard]] CountSource::Reading read_account(std::size_t space) const noexcept;
   void raise_peaks(const CollectedCounts& footprints) const noexcept;
@@ -140,6 +151,7 @@ class Books {
   std::array<Account, TALLY_SPACE_COUNT> accounts_;
   mutable Peak heap_peak_, non_heap_peak_, total_peak_;
   mutable Peak heap_ceiling_, non_heap_ceiling_, total_ceiling_;  // See is_sample_due.
+  std::atomic<std::uint64_t> source_records_ = 0;                 // Relaxed: it only spaces out the samples.
   PrefetchList snapshot_lines_;
 };
 

@@ -31,6 +31,7 @@ BumpStack* BumpSpace::try_create(std::uint64_t max_depth) noexcept {
     stack->links().older = newest_.load(std::memory_order_relaxed);
     newest_.store(stack, std::memory_order_release);  // Release: pairs with `read`, and publishes the stack.
     stacks_.fetch_add(1, std::memory_order_relaxed);
+    backing_.books.expect_record();
   }
   stack->set_max_depth(max_depth);
   return stack;

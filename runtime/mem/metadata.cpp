@@ -7,15 +7,10 @@ namespace tally {
 bool Metadata::try_book(std::size_t bytes) noexcept {
   // Tables may use the reserve, but only once there is no cached memory to give up in its place.
   if (cache_ != nullptr && bytes > books_.available(Draw::kOrdinary)) cache_->release_cached(bytes);
-  if (!books_.try_charge(TALLY_SPACE_METADATA, bytes, Draw::kReserve)) return false;
-  books_.record_allocation(TALLY_SPACE_METADATA, bytes);
-  return true;
+  return books_.try_book(TALLY_SPACE_METADATA, bytes, Draw::kReserve);
 }
 
-void Metadata::unbook(std::size_t bytes) noexcept {
-  books_.record_free(TALLY_SPACE_METADATA, bytes);
-  books_.refund(TALLY_SPACE_METADATA, bytes);
-}
+void Metadata::unbook(std::size_t bytes) noexcept { books_.unbook(TALLY_SPACE_METADATA, bytes); }
 
 void* Metadata::try_allocate(std::size_t bytes) noexcept {
   void* block = os_.try_allocate(bytes);

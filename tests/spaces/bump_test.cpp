@@ -4,6 +4,7 @@
 #include <random>
 #include <tally/bump.hpp>
 
+#include "api/heap.h"
 #include "mem/counting_os.h"
 #include "spaces/heap_on.h"
 #include "support/poller.h"
@@ -134,6 +135,18 @@ TEST(Arena, ThePeakIsThatOfTheSum) {
   ASSERT_TRUE(second.try_allocate(800));
   second.reset();
   EXPECT_EQ(tally_space_stats_read(heap.get(), TALLY_SPACE_COMPILER).peak_bytes, 3000U);
+}
+
+// A sample of the peaks reads every arena, so one for each 64 KiB of growth, a thousand here, would be quadratic.
+TEST(Arena, ManyCostLinearTime) {
+  struct Witness final : CountSource {
+    Reading read(tally_space /*space*/) const noexcept override { return ++snapshots, Reading{}; }
+    mutable int snapshots = 0;
+  } witness;
+  const OwnedHeap heap = make_heap({"--mem-idle=off"});
+  heap->state.books.set_source(TALLY_SPACE_CODE, witness);
+  for (int arena = 0; arena < 16'000; ++arena) require(tally_arena_alloc(tally_arena_new(heap.get()), 8) != nullptr);
+  EXPECT_THAT(witness.snapshots, testing::AllOf(testing::Gt(16), testing::Lt(150)));
 }
 
 TEST(Arena, FailsCleanlyAtTheLimitAndTakesTheHeapsCachedMemory) {
