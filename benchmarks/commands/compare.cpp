@@ -25,9 +25,12 @@ const char* workload_heading(const Sizing& sizing) { return sizing.default_sizin
 int compare(const Comparison& comparison, const std::vector<std::string>& rivals) {
   std::vector<Row> rows = {{workload_heading(comparison.sizing), "rival", "median ms", "ratio", "min ms", "ratio",
                             "peak RSS MB", "ratio", "longest pause ms"}};
+  std::vector<Series> entrants;
+  entrants.reserve(rivals.size());
+  for (const std::string& rival : rivals) entrants.push_back({rival, comparison.sizing});
   int status = 0;
   for (const std::string& workload : comparison.workloads) {
-    const std::vector<Series> all = run_series(workload, rivals, comparison.sizing, comparison.runs);
+    const std::vector<Series> all = run_series(workload, entrants, comparison.runs);
     for (const Series& series : all) {
       const std::string title = &series == &all.front() ? workload_title(workload, comparison.sizing) : "";
       rows.push_back(joined({title, series.rival}, rival_cells(series, all.front())));
@@ -44,7 +47,7 @@ int compare_with_boehm(const Comparison& comparison) {
   WorkloadRatios speeds;
   int status = 0;
   for (const std::string& workload : comparison.workloads) {
-    const std::vector<Series> pair = run_beside_boehm(workload, comparison.sizing, comparison.runs);
+    const std::vector<Series> pair = run_beside_boehm(workload, {comparison.sizing}, comparison.runs);
     const Series &ours = pair[0], &theirs = pair[1];
     Row& row = rows.emplace_back(Row{workload_title(workload, comparison.sizing)});
     if (!ours.good() || !theirs.good()) {

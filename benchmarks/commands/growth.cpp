@@ -1,6 +1,9 @@
 // Whether time and memory grow faster than the work. The unit of work is an allocated object, since a tree's size is
 // rounded and some workloads do more than ten times the work on ten times the data.
 
+#include <algorithm>
+#include <span>
+
 #include "commands/series.h"
 #include "commands/versus.h"
 
@@ -14,15 +17,15 @@ int measure_growth(const Comparison& comparison) {
   WorkloadRatios our_growth, their_growth, small_speeds, large_speeds;
   int status = 0;
   for (const std::string& workload : comparison.workloads) {
-    const std::vector<Series> small = run_beside_boehm(workload, comparison.sizing, comparison.runs);
-    const std::vector<Series> large = run_beside_boehm(workload, tenfold, comparison.runs);
+    const std::vector<Series> all = run_beside_boehm(workload, {comparison.sizing, tenfold}, comparison.runs);
+    const std::span small = std::span(all).first(2), large = std::span(all).last(2);
     Row& row = rows.emplace_back(Row{workload_title(workload, tenfold)});
-    if (!small[0].good() || !small[1].good() || !large[0].good() || !large[1].good()) {
+    if (!std::ranges::all_of(all, &Series::good)) {
       row.emplace_back("failed");
       status = 1;
       continue;
     }
-    const auto nanoseconds_each = [](const std::vector<Series>& pair, std::size_t rival) {
+    const auto nanoseconds_each = [](std::span<const Series> pair, std::size_t rival) {
       return median(times_of(pair[rival].runs)) * 1e6 / pair[0].allocated_objects;
     };
     row.insert(row.end(), {both(nanoseconds_each(small, 0), nanoseconds_each(large, 0), 1),

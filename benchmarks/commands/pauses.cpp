@@ -44,7 +44,7 @@ int measure_pauses(const Comparison& comparison) {
     LoggedPauses pauses;
     Runs runs;
     for (unsigned run = 0; run < comparison.runs; run++) {
-      const Series series = run_series(workload, {"tally"}, comparison.sizing, 1)[0];
+      const Series series = run_series(workload, {Series{"tally", comparison.sizing}}, 1)[0];
       if (!series.good()) return 1;
       runs.push_back(series.runs[0]);
       pauses.add_log("log");

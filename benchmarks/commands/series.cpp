@@ -36,9 +36,9 @@ std::string workload_command(const std::string& workload, const std::string& riv
 }
 
 // `checksum` is that of the workload's first run on any rival.
-Series::Outcome add_run(Series& series, const std::string& workload, const Sizing& sizing, std::string& checksum) {
-  warm_free_memory(workload, sizing);
-  Run run = try_run(workload_command(workload, series.rival, sizing));
+Series::Outcome add_run(Series& series, const std::string& workload, std::string& checksum) {
+  warm_free_memory(workload, series.sizing);
+  Run run = try_run(workload_command(workload, series.rival, series.sizing));
   const auto report = nlohmann::json::parse(run.output, nullptr, /*allow_exceptions=*/false);
   if (!run.succeeded || report.is_discarded()) {
     fmt::print(stderr, "tally-bench: {} on {} failed\n", workload, series.rival);
@@ -63,23 +63,24 @@ std::string mean_cell(const Samples& ratios) { return ratios.empty() ? "-" : mul
 
 }  // namespace
 
-std::vector<Series> run_series(const std::string& workload, const std::vector<std::string>& rivals,
-                               const Sizing& sizing, unsigned runs) {
-  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "running {}\n", workload_title(workload, sizing));
-  std::vector<Series> all;
-  all.reserve(rivals.size());
-  for (const std::string& rival : rivals) all.push_back({rival});
-  std::string checksum;
+std::vector<Series> run_series(const std::string& workload, std::vector<Series> all, unsigned runs) {
+  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "running {}\n", workload_title(workload, all.back().sizing));
+  std::map<double, std::string> checksums;  // By scale.
   take_turns(all.size(), runs, [&](std::size_t index) {
     Series& series = all[index];
-    if (series.good()) series.outcome = add_run(series, workload, sizing, checksum);
+    if (series.good()) series.outcome = add_run(series, workload, checksums[series.sizing.scale]);
     return series.outcome;
   });
   return all;
 }
 
-std::vector<Series> run_beside_boehm(const std::string& workload, const Sizing& sizing, unsigned runs) {
-  return run_series(workload, {"tally", sizing.default_sizing ? "boehm-stock" : "boehm-tuned"}, sizing, runs);
+std::vector<Series> run_beside_boehm(const std::string& workload, const std::vector<Sizing>& sizings, unsigned runs) {
+  std::vector<Series> all;
+  for (const Sizing& sizing : sizings) {
+    all.push_back({"tally", sizing});
+    all.push_back({sizing.default_sizing ? "boehm-stock" : "boehm-tuned", sizing});
+  }
+  return run_series(workload, std::move(all), runs);
 }
 
 std::string workload_title(const std::string& workload, const Sizing& sizing) {

@@ -9,25 +9,25 @@
 
 namespace tally::bench {
 
-// The runs of one workload on one rival.
+// The runs of one workload on one rival, at one size.
 struct Series {
   enum class Outcome : std::uint8_t { kGood, kFailed, kDisagreed };
 
   [[nodiscard]] bool good() const { return outcome == Outcome::kGood; }
 
   std::string rival;
+  Sizing sizing;
   Runs runs{};  // The time is that of the workload alone, and the output is its checksum.
   Samples longest_pause_ms{};
   double allocated_objects = 0;  // If the rival counts them.
   Outcome outcome = Outcome::kGood;
 };
 
-// A series for each rival. They take turns. Each failure is told on standard error.
-std::vector<Series> run_series(const std::string& workload, const std::vector<std::string>& rivals,
-                               const Sizing& sizing, unsigned runs);
+// Fills each series, and gives them back. They take turns. Each failure is told on standard error.
+std::vector<Series> run_series(const std::string& workload, std::vector<Series> all, unsigned runs);
 
-// Tally's series, then that of Boehm: tuned under a limit, and stock with none.
-std::vector<Series> run_beside_boehm(const std::string& workload, const Sizing& sizing, unsigned runs);
+// For each sizing, Tally's series and then Boehm's: tuned under a limit, and stock with none.
+std::vector<Series> run_beside_boehm(const std::string& workload, const std::vector<Sizing>& sizings, unsigned runs);
 
 // The name, with the limit if there is one.
 std::string workload_title(const std::string& workload, const Sizing& sizing);

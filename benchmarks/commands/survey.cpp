@@ -58,7 +58,7 @@ class Survey {
 
  private:
   std::vector<Series> add_speed(Row& row, const std::string& workload, const Sizing& sizing, WorkloadRatios& speeds) {
-    std::vector<Series> pair = run_beside_boehm(workload, sizing, comparison_.runs);
+    std::vector<Series> pair = run_beside_boehm(workload, {sizing}, comparison_.runs);
     const Series &ours = pair[0], &theirs = pair[1];
     // Boehm may not fit under a limit, which is a result. Any other failure is a fault.
     const bool did_not_fit = theirs.outcome == Series::Outcome::kFailed && !sizing.default_sizing;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
+#include <future>
 #include <memory>
 
 #include "commands/commands.h"
@@ -33,12 +33,20 @@ LastTrace read_last_trace() {
   return last;
 }
 
-double instructions_of(const std::string& interpreter, const Program& program) {
-  return std::stod(
-      must_run(fmt::format("valgrind --tool=cachegrind --cache-sim=no --log-file=valgrind.log "
-                           "--cachegrind-out-file=counts {} {} >/dev/null && sed -n 's/^summary://p' counts",
-                           interpreter, program.arguments))
-          .output);
+// `file` is for cachegrind's counts.
+double instructions_of(const std::string& command, const char* file) {
+  const Run run =
+      must_run(fmt::format("valgrind --tool=cachegrind --cache-sim=no --log-file={0}.log "
+                           "--cachegrind-out-file={0} {1} >/dev/null && sed -n 's/^summary://p' {0}",
+                           file, command));
+  return std::stod(run.output);
+}
+
+// These are not timed, so they run side by side.
+double instruction_ratio(const std::string& command, const std::string& baseline) {
+  auto baseline_count = std::async(std::launch::async, instructions_of, baseline, "baseline");
+  const double count = instructions_of(command, "counts");
+  return count / baseline_count.get();
 }
 
 Samples deep_figures(const Runs& runs) {
@@ -63,10 +71,10 @@ int measure_sampling(const Plan& plan) {
       const auto all = race_interpreters({plain, traced}, program, plan.runs);
       read_last_trace();
       const Samples without = times_of(all[0]), with = times_of(all[1]);
-      rows.push_back({language + ' ' + program.name, number(median(without), 0),
-                      percent_over(median(paired_ratios(with, without))),
-                      percent_over(minimum(with) / minimum(without)),
-                      percent_over(instructions_of(traced, program) / instructions_of(plain, program))});
+      rows.push_back(
+          {language + ' ' + program.name, number(median(without), 0),
+           percent_over(median(paired_ratios(with, without))), percent_over(minimum(with) / minimum(without)),
+           percent_over(instruction_ratio(traced + ' ' + program.arguments, plain + ' ' + program.arguments))});
     }
   }
   print_table(rows, 1, plan.style);
