@@ -1,5 +1,5 @@
 /* For compilers that emit the inline paths themselves, and that put references in their code. Nothing here collects.
- * docs/jit.md gives the instruction sequences. */
+ * docs/language.md gives the instruction sequences. */
 #ifndef TALLY_JIT_H
 #define TALLY_JIT_H
 

@@ -38,7 +38,7 @@ void before_fork() {
   fork_gate::close();
   process::for_each_heap([](tally_heap& heap) {
     heap.state.world.divert_to_fork_gate();
-    heap.pools.divert_to_fork_gate();
+    heap.pools.reseat_threads();
   });
   race_point(RacePoint::kFork);
   process::for_each_heap([](tally_heap& heap) {

@@ -32,6 +32,7 @@ tally_status tally_limit_set(tally_heap* heap, uint64_t bytes) {
     }
   }
   heap->state.limit_was_set.store(true);
+  heap->pools.reseat_threads();
   return TALLY_OK;
 }
 

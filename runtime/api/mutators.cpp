@@ -17,13 +17,8 @@ namespace {
 World& world_of(tally_mutator* self) { return heap_of(self).state.world; }
 
 tally_handle* new_handle(tally_mutator* self, std::uint64_t word, bool encoded) {
-  Handles& handles = running(self).heap->state.handles;
-  tally_handle* handle = handles.try_create();
-  if (handle == nullptr) {
-    fail_no_record("handle");
-    return nullptr;
-  }
-  handles.set(*handle, word, encoded);
+  tally_handle* handle = running(self).heap->state.handles.try_create(word, encoded);
+  if (handle == nullptr) fail_no_record("handle");
   return handle;
 }
 
@@ -121,11 +116,7 @@ void tally_visit_values(tally_visitor* visitor, void* slots, size_t count) {
 bool tally_visitor_is_young(const tally_visitor* visitor) { return visitor->young; }
 
 void tally_collect(tally_mutator* self, tally_collect_kind kind) {
-  if (kind == TALLY_COLLECT_NONE) return;
-  MutatorState& mutator = tally::running(self);
-  mutator.stacks.scanned_during(
-      [&] { mutator.heap->allocator.collect(mutator, std::min(kind, TALLY_COLLECT_COMPACT), TALLY_CAUSE_EXPLICIT); });
-  heap_of(self).idle.note_activity();
+  if (kind != TALLY_COLLECT_NONE) tally::collect_now(tally::running(self), std::min(kind, TALLY_COLLECT_COMPACT));
 }
 
 void tally_trigger_set(tally_heap* heap, tally_trigger_fn trigger, void* data) {

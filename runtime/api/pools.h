@@ -22,8 +22,8 @@ class Pools final : PoolOwner {
   void trim_this_thread() noexcept {
     for (BlockPool* pool : {&manual_, &internal_}) pool->trim_this_thread();
   }
-  void divert_to_fork_gate() noexcept {
-    for (BlockPool* pool : {&manual_, &internal_}) pool->divert_to_fork_gate();
+  void reseat_threads() noexcept {
+    for (BlockPool* pool : {&manual_, &internal_}) pool->reseat_threads();
   }
   void add_diverted(ThreadWait& wait) noexcept {
     for (const BlockPool* pool : {&manual_, &internal_}) pool->add_diverted(wait);

@@ -11,6 +11,7 @@
 #include <new>
 
 #include "base/asan.h"
+#include "base/kernel_files.h"
 
 namespace tally {
 
@@ -56,7 +57,10 @@ void Os::use_huge_pages(Address start, std::size_t bytes, bool wanted) noexcept 
 void Os::merge_into_huge_pages(Address start, std::size_t bytes) noexcept {
   constexpr int kCollapse = 25;  // MADV_COLLAPSE, which the C library's headers may lack.
   use_huge_pages(start, bytes, true);
-  madvise(start.as(), bytes, kCollapse);
+  // That advice would override the system's setting.
+  std::array<char, 64> buffer{};
+  const std::string_view setting = read_kernel_line("/sys/kernel/mm/transparent_hugepage/enabled", buffer);
+  if (setting.find("[never]") == std::string_view::npos) madvise(start.as(), bytes, kCollapse);
 }
 
 void* Os::try_allocate(std::size_t bytes) noexcept {

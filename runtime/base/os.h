@@ -36,7 +36,7 @@ class Os {
   virtual void decommit(Address start, std::size_t bytes) noexcept;
   virtual void use_huge_pages(Address start, std::size_t bytes, bool wanted) noexcept;
   // The same for pages that are in use, at once, if the kernel can.
-  void merge_into_huge_pages(Address start, std::size_t bytes) noexcept;
+  virtual void merge_into_huge_pages(Address start, std::size_t bytes) noexcept;
 
   // Aligned to a cache line. Null on failure.
   virtual void* try_allocate(std::size_t bytes) noexcept;

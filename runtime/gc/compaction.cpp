@@ -79,6 +79,8 @@ void compact(HeapState& heap, CopySpace& copies, Helpers& helpers, Events& event
   };
   const Occupancy now = occupancy_of(heap, events.event, live, target_bytes);
   Slider slider(heap, helpers);
+  // This walks the weak table, so it waits until a slide is likely. It may leave too little to slide.
+  if (slide_plan(slider, now)) heap.weak.anchor_watched_objects(heap.spaces.chunk_map());
   if (events.event.cause == TALLY_CAUSE_STRESS) {
     evacuate({.densest_bytes = kRegionBytes, .least_gain = INT64_MIN});
   } else if (events.event.kind == TALLY_COLLECT_COMPACT) {

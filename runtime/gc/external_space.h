@@ -27,8 +27,7 @@ struct ExternalLevels {
 // The `external` space: bytes that are declared, and those tied to an owner.
 class ExternalSpace final : private WeakClient {
  public:
-  ExternalSpace(Os& os, Books& books, MemoryCache& cache, WeakTable& weak) noexcept
-      : backing_{os, books, cache}, weak_(weak) {}
+  ExternalSpace(Backing& backing, WeakTable& weak) noexcept : backing_(backing), weak_(weak) {}
 
   // For running mutators. They fail at the limit.
   [[nodiscard]] bool try_declare(std::uint64_t bytes) noexcept;
@@ -61,7 +60,7 @@ class ExternalSpace final : private WeakClient {
   void unbook(std::uint64_t bytes) noexcept;
   void lower_levels() noexcept;
 
-  Backing backing_;
+  Backing& backing_;
   WeakTable& weak_;
   bool is_ending_ = false;
   // Relaxed: they only time collections, and a race between two frees leaves either's figure.

@@ -5,6 +5,7 @@
 namespace tally {
 
 tally_finalizer* Finalizers::try_add(Address object, tally_finalize_fn finalize, void* data) noexcept {
+  const std::scoped_lock lock(mutex_);
   tally_finalizer* finalizer = records_.try_create();
   if (finalizer == nullptr) return nullptr;
   *finalizer = {{.object = object, .client = this}, finalize, data};

@@ -67,8 +67,8 @@ struct HeapState {
   Handles handles{metadata};
   WeakTable weak;                    // Its objects die once no finalizer needs them.
   WeakTable weak_before_finalizers;  // And these as soon as they are unreachable.
-  ExternalSpace external{os, books, spaces, weak};
   Backing records{os, books, spaces};
+  ExternalSpace external{records, weak};
   WeakHandles weak_handles{records, weak_before_finalizers};
   Finalizers finalizers{records, weak_before_finalizers};
   Pins pins{records};

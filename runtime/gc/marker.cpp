@@ -124,9 +124,10 @@ void Marker::trace_with(Tracer& tracer) noexcept {
 void Marker::finish_unusual(Tracer& tracer, Address object, Header header) noexcept {
   if (header.has(Header::kAwaited)) heap_.ephemerons.wake(object, object);
   Push push{*this, tracer};
-  if (header.grows_when_moved()) push.anchor(object);
-  visit_slots_beyond_bitmaps(object, header.small_bytes() / kWordBytes, heap_.types.layout_of(object),
-                             heap_.world.decoder(), push);
+  const Layout& layout = heap_.types.layout_of(object);
+  // A slide calls no callback, and a VM's may count on a call at each new address.
+  if (header.grows_when_moved() || layout.trace != nullptr) push.anchor(object);
+  visit_slots_beyond_bitmaps(object, header.small_bytes() / kWordBytes, layout, heap_.world.decoder(), push);
 }
 
 // The hot loop. References go from the stack through a queue, where they are prefetched, and are marked as they leave.

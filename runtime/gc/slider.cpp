@@ -181,7 +181,6 @@ Slider::Prospect Slider::survey(std::size_t longest_mean_hole) const noexcept {
 
 Count Slider::run(std::size_t longest_mean_hole) noexcept {
   Spaces& spaces = heap_.spaces;
-  heap_.weak.anchor_watched_objects(spaces.chunk_map());
   for (RegionChunk& chunk : spaces.regions().chunks()) {
     for (Region& region : chunk.regions) {
       region.evacuating = may_slide(region, longest_mean_hole);

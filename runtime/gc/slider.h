@@ -26,7 +26,7 @@ class Slider final : private HeapPass {
 
   // Both take the regions whose holes are no longer than `longest_mean_hole`.
   [[nodiscard]] Prospect survey(std::size_t longest_mean_hole) const noexcept;
-  // Gives what has moved.
+  // Follows `WeakTable::anchor_watched_objects`. Gives what has moved.
   Count run(std::size_t longest_mean_hole) noexcept;
 
  private:

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/check.h"
+#include "base/fork_gate.h"
 
 namespace tally {
 namespace {
@@ -16,13 +17,13 @@ void dispose_root_set(const RootSet& set) {
 void Stacks::dispose_all() const noexcept { for_each(false, dispose_root_set); }
 
 tally_stack* Stacks::try_create(Address owner) noexcept {
+  const std::scoped_lock lock(mutex_);
   tally_stack* stack = records_.try_create();
   if (stack == nullptr) return nullptr;
   stack->roots.object = owner;
   stack->roots.client = this;
   stack->roots.is_touched.store(true, std::memory_order_relaxed);
   if (owner) owners_.add(stack->roots);
-  const std::scoped_lock lock(mutex_);
   touched_.push_front(*stack);
   return stack;
 }
@@ -30,6 +31,7 @@ tally_stack* Stacks::try_create(Address owner) noexcept {
 void Stacks::destroy(tally_stack& stack) noexcept {
   records_.expect_own(stack, "a stack");
   if (stack.roots.is_running) die("tally_stack_free was given a stack that is running: switch away from it first");
+  const fork_gate::Pass no_fork;
   if (stack.roots.object) owners_.remove(stack.roots);
   unlist(stack);
 }
@@ -37,10 +39,8 @@ void Stacks::destroy(tally_stack& stack) noexcept {
 void Stacks::died(WeakEntry& entry) noexcept { unlist(*Address::of(static_cast<RootSet*>(&entry)).as<tally_stack>()); }
 
 void Stacks::unlist(tally_stack& stack) noexcept {
-  {
-    const std::scoped_lock lock(mutex_);
-    (stack.roots.is_touched.load(std::memory_order_relaxed) ? touched_ : untouched_).remove(stack);
-  }
+  const std::scoped_lock lock(mutex_);
+  (stack.roots.is_touched.load(std::memory_order_relaxed) ? touched_ : untouched_).remove(stack);
   dispose_root_set(stack.roots);
   records_.destroy(stack);
 }

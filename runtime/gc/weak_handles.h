@@ -2,6 +2,9 @@
 
 #include <tally/weak.h>
 
+#include <mutex>
+
+#include "base/waiting.h"
 #include "gc/weak_table.h"
 #include "mem/slab.h"
 
@@ -16,6 +19,7 @@ class WeakHandles final : private WeakClient {
 
   // For running mutators. Null at the limit.
   [[nodiscard]] tally_weak* try_create(Address object) noexcept {
+    const std::scoped_lock lock(mutex_);
     tally_weak* weak = records_.try_create();
     if (weak == nullptr) return nullptr;
     *weak = {{.object = object, .client = this}};
@@ -25,6 +29,7 @@ class WeakHandles final : private WeakClient {
 
   void destroy(tally_weak& weak) noexcept {
     records_.expect_own(weak, "a weak handle");
+    const std::scoped_lock lock(mutex_);
     if (weak.object) table_.remove(weak);
     records_.destroy(weak);
   }
@@ -32,6 +37,7 @@ class WeakHandles final : private WeakClient {
  private:
   void died(WeakEntry& entry) noexcept override { entry.object = {}; }
 
+  BriefMutex mutex_;  // Taken before the table's.
   Slab<tally_weak> records_;
   WeakTable& table_;
 };

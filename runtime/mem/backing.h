@@ -32,6 +32,11 @@ struct Backing {
     return metadata.try_create<T>(std::forward<Arguments>(arguments)...);
   }
 
+  template <class T>
+  void destroy(T& table) noexcept {
+    metadata.destroy(table);
+  }
+
   Os& os;
   Books& books;
   MemoryCache& cache;

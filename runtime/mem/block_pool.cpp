@@ -120,6 +120,7 @@ BlockPool::Seat* BlockPool::try_seat_this_thread() noexcept {
     seat->holder = std::this_thread::get_id();
     seat->inherited = {static_cast<std::uint64_t>(gettid()), before.allocated, before.freed};
   }
+  seat->follow_limit();
   seat->sampled = watch_.sampled;
   if (seat->sampled != nullptr || seat->is_diverted()) seat->set_diverted(seat->sampled != nullptr);
   const bool sees_all = (watch_.is_on && watch_.sampled == nullptr) || asan::is_present();
@@ -147,8 +148,9 @@ void BlockPool::trim_this_thread() noexcept {
   terms_.mimalloc->release_free_pages();
 }
 
-void BlockPool::divert_to_fork_gate() noexcept {
+void BlockPool::reseat_threads() noexcept {
   const std::scoped_lock list_lock(open_pools.mutex);
+  const std::scoped_lock lock(mutex_);  // Or a thread that read the old limit could take the new serial.
   unseat_all();
 }
 

@@ -76,10 +76,10 @@ class BlockPool final : public tally_pool, public CountSource {
 
   // Gives back what the calling thread holds ahead of need, and what mimalloc can spare. The pool need not be open.
   void trim_this_thread() noexcept;
-  // With the fork gate closed. The fastest paths change lists and call mimalloc without passing the gate, so every
-  // thread is made to take its seat anew, which does pass it. The fork then waits for those that were already past that
-  // test.
-  void divert_to_fork_gate() noexcept;
+  // Makes every thread take its seat anew, which follows the limit and passes the fork gate. The fastest paths change
+  // lists and call mimalloc without passing it, so a fork does this and then waits for those that were already under
+  // way.
+  void reseat_threads() noexcept;
   void add_diverted(ThreadWait& wait) const noexcept;
   // Vacates the seats of the threads that the child does not have. Whoever takes one over trims it.
   void after_fork_in_child() noexcept;

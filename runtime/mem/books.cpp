@@ -25,19 +25,6 @@ void add_to(tally_space_stats& sum, const tally_space_stats& part) {
 
 }  // namespace
 
-std::uint64_t Books::Peak::raise_to(std::uint64_t value) noexcept {
-  std::uint64_t peak = value_.load(std::memory_order_relaxed);
-  while (peak < value && !value_.compare_exchange_weak(peak, value, std::memory_order_relaxed)) {
-  }
-  return std::max(peak, value);
-}
-
-bool Books::Peak::try_raise_by(std::uint64_t step, std::uint64_t value) noexcept {
-  if (value < value_.load(std::memory_order_relaxed) + step) return false;
-  raise_to(value);
-  return true;
-}
-
 Books::Books(std::uint64_t limit_bytes) noexcept {
   limit_.set(limit_bytes);
   expect_reads(this, Address::of(&snapshot_lines_) - Address::of(this));

@@ -10,6 +10,7 @@
 #include "base/sequence_lock.h"
 #include "base/waiting.h"
 #include "mem/count.h"
+#include "mem/peak.h"
 #include "mem/prefetch_list.h"
 #include "mem/thread_counters.h"
 #include "mem/watch.h"
@@ -110,17 +111,6 @@ class Books {
   FreeWatcher* watcher = nullptr;  // Set while the heap is being created.
 
  private:
-  // A high-water mark that readers raise too. Relaxed: it orders nothing else.
-  class Peak {
-   public:
-    std::uint64_t raise_to(std::uint64_t value) noexcept;
-    // Only if `value` is at least `step` higher. Says whether it was.
-    bool try_raise_by(std::uint64_t step, std::uint64_t value) noexcept;
-
-   private:
-    std::atomic<std::uint64_t> value_ = 0;
-  };
-
   struct Account {
     SequencedCount allocated;  // Less what the listed threads hold.
     SequencedCount freed, moved, live;

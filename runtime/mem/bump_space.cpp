@@ -59,15 +59,12 @@ void BumpSpace::sample_peak() noexcept {
   }
   // Other threads' stacks are read one after another, so their sum may never have been there at once.
   const Reading now = read(kind_);
-  const std::uint64_t footprint = std::min((now.allocated - now.freed).bytes, backing_.books.committed(kind_));
-  std::uint64_t peak = peak_.load(std::memory_order_relaxed);
-  while (peak < footprint && !peak_.compare_exchange_weak(peak, footprint, std::memory_order_relaxed)) {
-  }
+  peak_.raise_to(std::min((now.allocated - now.freed).bytes, backing_.books.committed(kind_)));
 }
 
 CountSource::Reading BumpSpace::read(tally_space /*space*/) const noexcept {
   Reading sum;
-  sum.peak_bytes = peak_.load(std::memory_order_relaxed);
+  sum.peak_bytes = peak_.get();
   for (BumpStack* stack = newest_.load(std::memory_order_acquire); stack != nullptr; stack = stack->links().older) {
     const Reading part = stack->read();
     sum.allocated += part.allocated;

@@ -7,6 +7,7 @@
 #include "mem/backing.h"
 #include "mem/books.h"
 #include "mem/bump_stack.h"
+#include "mem/peak.h"
 
 namespace tally {
 
@@ -47,8 +48,8 @@ class BumpSpace final : public CountSource {
   Backing& backing_;
   const tally_space kind_;
   std::atomic<BumpStack*> newest_ = nullptr;
-  // Relaxed, all three: they order nothing.
-  std::atomic<std::uint64_t> stacks_ = 0, sample_requests_ = 0, peak_ = 0;
+  std::atomic<std::uint64_t> stacks_ = 0, sample_requests_ = 0;  // Relaxed: they order nothing.
+  Peak peak_;
   std::atomic<bool> is_watched_ = false;
   BriefMutex mutex_;
   BumpStack* idle_ = nullptr;

@@ -48,12 +48,7 @@ Ledger::Ledger(LedgerTerms& terms, Reserves reserves) noexcept
     : LedgerCounts(terms.settled_footprint),
       terms_(terms),
       mimalloc_(*terms.mimalloc),
-      batch_bytes_(reserves == Reserves::kKept && !terms.checks_sizes
-                       ? std::min(kMostBatchBytes, terms.books.limit() / kBatchesInLimit)
-                       : 0),
-      most_credit_(2 * batch_bytes_),
-      capacity_(2 * batch_bytes_ / kUnit) {
-  room = capacity_;
+      keeps_reserves_(reserves == Reserves::kKept && !terms.checks_sizes) {
   for (std::size_t list = 0; list < kNoList; ++list) prices_[list] = mimalloc_.good_size(bytes_in(list));
 }
 
@@ -109,6 +104,15 @@ void Ledger::trim() noexcept {
   settle({}, {});
   flush_lists();
   refund_above(0);
+}
+
+void Ledger::follow_limit() noexcept {
+  const std::uint64_t batch = keeps_reserves_ ? std::min(kMostBatchBytes, terms_.books.limit() / kBatchesInLimit) : 0;
+  if (std::exchange(batch_bytes_, batch) == batch) return;
+  most_credit_ = 2 * batch;
+  capacity_ = 2 * batch / kUnit;
+  flush_lists();
+  refund_above(batch);
 }
 
 inline void* Ledger::try_take(std::size_t bytes, std::size_t alignment) noexcept {

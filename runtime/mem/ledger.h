@@ -75,6 +75,8 @@ class Ledger : public LedgerCounts {
 
   // Leaves it with no free block, no credit and no recent counts.
   void trim() noexcept;
+  // Sizes its batches and its lists by the limit as it is now.
+  void follow_limit() noexcept;
 
  private:
   void* resize(void* block, std::size_t old_bytes, std::size_t bytes, tally_type label) noexcept;
@@ -87,10 +89,11 @@ class Ledger : public LedgerCounts {
 
   LedgerTerms& terms_;
   const Mimalloc mimalloc_;
-  const std::uint64_t batch_bytes_;  // Of budget.
-  const std::uint64_t most_credit_;
-  const std::size_t capacity_;  // Of the lists, in the units of `room`.
-  std::uint64_t credit_ = 0;    // Charged, and not yet spent on a block.
+  const bool keeps_reserves_;
+  std::uint64_t batch_bytes_ = 0;  // Of budget.
+  std::uint64_t most_credit_ = 0;
+  std::size_t capacity_ = 0;  // Of the lists, in the units of `room`.
+  std::uint64_t credit_ = 0;  // Charged, and not yet spent on a block.
   unsigned overflows_ = 0;
   std::array<std::uint16_t, TALLY_IMPL_POOL_LISTS> prices_{};  // The usable bytes of each list's blocks.
 };

@@ -2,31 +2,30 @@
 
 #include <array>
 #include <cstddef>
-#include <mutex>
 #include <type_traits>
+#include <utility>
 
 #include "base/check.h"
 #include "base/two_way_list.h"
-#include "base/waiting.h"
 #include "mem/backing.h"
 
 namespace tally {
 
 // Small records that the VM makes by the million. They come a block at a time, so that few of them reach the books, and
-// a block goes back once it is empty. Any thread may call it.
-template <class T>
+// a block goes back once it is empty. Its owner guards it with a lock. Blocks come from a Backing, which leaves the
+// reserve alone, or from a Metadata.
+template <class T, class Source = Backing>
 class Slab {
  public:
-  explicit Slab(Backing& backing) noexcept : backing_(backing) {}
+  explicit Slab(Source& source) noexcept : source_(source) {}
   Slab(const Slab&) = delete;
   Slab& operator=(const Slab&) = delete;
   ~Slab() {
-    for (auto* list : {&roomy_, &full_}) list->for_each([&](Block& block) { backing_.metadata.destroy(block); });
+    for (auto* list : {&roomy_, &full_}) list->for_each([&](Block& block) { source_.destroy(block); });
   }
 
   // Null at the limit.
   [[nodiscard]] T* try_create() noexcept {
-    const std::scoped_lock lock(mutex_);
     Block* block = roomy_.front() != nullptr ? roomy_.front() : try_add_block();
     if (block == nullptr) return nullptr;
     Cell& cell = *std::exchange(block->free, block->free->next_free);
@@ -38,7 +37,7 @@ class Slab {
     return new (cell.bytes.data()) T();
   }
 
-  // For a record that the VM hands back.
+  // For a record that the VM hands back. It needs no lock.
   void expect_own(const T& record, const char* what) const noexcept {
     if (cell_of(record).block->slab != this) die("wrong heap: %s was used with a mutator of another heap", what);
   }
@@ -46,7 +45,6 @@ class Slab {
   void destroy(T& record) noexcept {
     Cell& cell = cell_of(record);
     Block& block = *cell.block;
-    const std::scoped_lock lock(mutex_);
     cell.next_free = std::exchange(block.free, &cell);
     if (block.used-- == kCells) {
       full_.remove(block);
@@ -56,7 +54,7 @@ class Slab {
     // One empty block stays, so that a record that comes and goes does not take a block with it each time.
     if (Block* older = std::exchange(spare_, &block)) {
       roomy_.remove(*older);
-      backing_.metadata.destroy(*older);
+      source_.destroy(*older);
     }
   }
 
@@ -86,7 +84,7 @@ class Slab {
   static Cell& cell_of(const T& record) { return *Address::of(&record).template as<Cell>(); }
 
   Block* try_add_block() noexcept {
-    auto* block = backing_.template try_create<Block>();
+    auto* block = source_.template try_create<Block>();
     if (block == nullptr) return nullptr;
     block->slab = this;
     for (Cell& cell : block->cells) {
@@ -97,8 +95,7 @@ class Slab {
     return block;
   }
 
-  Backing& backing_;
-  BriefMutex mutex_;
+  Source& source_;
   TwoWayList<Block> roomy_, full_;
   Block* spare_ = nullptr;
 };

@@ -63,11 +63,11 @@ void copy_aside(Claim& claim, const std::filesystem::path& file) {
   do {
     copy.replace_filename(
         fmt::format("{}.heap-{}{}", file.stem().native(), ++claim.last_copy, file.extension().native()));
-    std::filesystem::copy_file(file, copy, error);
-  } while (error == std::errc::file_exists);
+  } while (exists(std::filesystem::symlink_status(copy, error)));
+  std::filesystem::copy_file(file, copy, error);
   if (error) {
     signals.discard();
-    unlink(copy.c_str());
+    if (error != std::errc::file_exists) unlink(copy.c_str());
     warn("an earlier heap's %.400s is replaced, as it cannot be copied: %s", file.c_str(),
          strerrordesc_np(error.value()));
   } else if (is_first) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <vector>
 
 #include "stats/output_file.h"
 #include "support/test_heap.h"
@@ -26,6 +27,37 @@ TEST(OtherSpaces, GarbageLeavesThemAQuarterOfTheRoom) {
     ASSERT_NE(tally_arena_alloc(arena, kRequest), nullptr) << round << ": " << tally_last_error();
     tally_arena_rewind(arena, start);
   }
+}
+
+TEST(OtherSpaces, AThreadsReservesFollowALoweredLimit) {
+  const OwnedHeap heap = make_heap();
+  tally_pool* pool = tally_pool_open(heap.get(), TALLY_SPACE_MANUAL);
+  const auto held_after_a_burst = [&] {
+    std::vector<void*> blocks(10'000);
+    for (void*& block : blocks) require((block = tally_pool_alloc(pool, 64, 0)) != nullptr);
+    for (void* block : blocks) tally_pool_free(pool, block, 64);
+    return tally_space_stats_read(heap.get(), TALLY_SPACE_MANUAL).committed_bytes;
+  };
+  EXPECT_GE(held_after_a_burst(), 256 * kKiB);
+  require(tally_limit_set(heap.get(), 2 * kMiB) == TALLY_OK);
+  EXPECT_LE(held_after_a_burst(), 2 * kMiB / 128);
+}
+
+TEST(Handles, GiveTheirMemoryBackAfterASpike) {
+  const TestHeap heap;
+  tally_handle* kept = tally_handle_new(heap.self(), new_node(heap.self(), 7));
+  heap.collect();
+  const std::uint64_t before = heap.space(TALLY_SPACE_METADATA).footprint_bytes;
+  std::vector<tally_handle*> spike(100'000);
+  for (tally_handle*& handle : spike) {
+    handle = tally_handle_new(heap.self(), tally_handle_get(kept));
+    if (&handle == &spike[spike.size() / 2]) heap.collect(TALLY_COLLECT_YOUNG);
+  }
+  for (tally_handle* handle : spike) tally_handle_free(heap.self(), handle);
+  EXPECT_LE(heap.space(TALLY_SPACE_METADATA).footprint_bytes, before + 8 * kKiB);
+  heap.collect(TALLY_COLLECT_COMPACT);
+  EXPECT_EQ(heap.space().live_objects, 1);
+  EXPECT_EQ(static_cast<Node*>(tally_handle_get(kept))->number, 7);
 }
 
 TEST(Output, WaitsForAStreamThatIsNonBlocking) {

@@ -122,6 +122,18 @@ TEST_P(Slide, SlotsOfEveryOtherKindFollowTheirObjects) {
   EXPECT_EQ(tally_weak_get(handle), node(80'000));
 }
 
+TEST_P(Slide, NoObjectMovesWithoutACallOfItsCallback) {
+  // As a VM keeps a pointer into the object itself.
+  const tally_trace_fn trace = [](void* object, tally_visitor*) {
+    static_cast<Node*>(object)->number = address_of(object);
+  };
+  const tally_type type = heap_.add_type({.name = "self-aware", .trace = trace});
+  auto* made = static_cast<Node*>(tally_alloc(self_, type, sizeof(Node)));
+  tally_store(self_, node(0), &node(0)->next, made);
+  collect_and_check();
+  EXPECT_EQ(node(0)->next->number, address_of(node(0)->next));
+}
+
 TEST_P(Slide, PinsAndHashesHold) {
   const std::uint64_t hash = tally_identity_hash(node(30'000));
   const Node* pinned = node(45'000);
@@ -129,6 +141,19 @@ TEST_P(Slide, PinsAndHashesHold) {
   collect_and_check();
   EXPECT_EQ(node(45'000), pinned);
   EXPECT_EQ(tally_identity_hash(node(30'000)), hash);
+}
+
+TEST(TracedSlide, GivesWayToEvacuationWhenEveryRegionIsAnchored) {
+  constexpr std::size_t kKept = 100'000;
+  const TestHeap heap({"--gc-trigger=never", "--mem-trace=/dev/null", "--mem-trace-sample=4k"});
+  const Rooted<Array> table(heap.self(), new_array(heap.self(), kKept));
+  for (std::size_t i = 0; i < kKept; ++i) {
+    tally_store(heap.self(), table.get(), &table->slots()[i], new_node(heap.self(), i));
+    tally_alloc(heap.self(), kBlob, 256);
+  }
+  const EventLog log(heap.get());
+  heap.collect();
+  EXPECT_GT(log.ends().back().moved_objects, kKept / 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(Tracers, Slide, testing::Values("--gc-threads=1", "--gc-threads=3"));

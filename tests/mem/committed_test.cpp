@@ -76,6 +76,19 @@ class Committed : public testing::TestWithParam<std::size_t> {
   CountingOs os{GetParam()};
 };
 
+TEST_P(Committed, OnlyALargeHeapsFullChunksAreMergedIntoHugePages) {
+  BlobHeap heap(os, 0);
+  const auto grow_to = [&](std::size_t bytes) {
+    while (heap.kept.size() * 4000 < bytes) ASSERT_TRUE(heap.add(4000));
+    for (int time = 0; time < 3; ++time) heap.collect(TALLY_COLLECT_FULL);
+    EXPECT_TRUE(heap.agrees_with_os());
+  };
+  grow_to(5 * kMiB);
+  EXPECT_EQ(os.merged_bytes(), 0);
+  grow_to(21 * kMiB);
+  EXPECT_EQ(os.merged_bytes(), kChunkBytes);
+}
+
 TEST_P(Committed, EqualsTheOsCountWhileLargeObjectsComeAndGo) {
   BlobHeap heap(os, 0);
   for (int round = 0; round < 4; ++round) {

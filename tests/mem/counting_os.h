@@ -16,6 +16,7 @@ class CountingOs final : public Os {
 
   [[nodiscard]] std::uint64_t held_bytes() const { return committed_pages_.size() * page_bytes_ + allocated_bytes_; }
   [[nodiscard]] std::uint64_t reserved_bytes() const { return reserved_bytes_; }
+  [[nodiscard]] std::uint64_t merged_bytes() const { return merged_bytes_; }
   // Every request that can fail does so, from the `count`th next one on.
   void refuse_after(std::uint64_t count) { granted_requests_ = count; }
 
@@ -42,6 +43,12 @@ class CountingOs final : public Os {
   void use_huge_pages(Address start, std::size_t bytes, bool wanted) noexcept override {
     expect_whole_pages(start, bytes);
     Os::use_huge_pages(start, bytes, wanted);
+  }
+  void merge_into_huge_pages(Address start, std::size_t bytes) noexcept override {
+    // It makes every page resident.
+    for (Address page = start; page < start + bytes; page = page + page_bytes_) committed_pages_.insert(page);
+    merged_bytes_ += bytes;
+    Os::merge_into_huge_pages(start, bytes);
   }
   void* try_allocate(std::size_t bytes) noexcept override {
     if (!grant()) return nullptr;
@@ -72,6 +79,7 @@ class CountingOs final : public Os {
   std::set<Address> committed_pages_;
   std::uint64_t allocated_bytes_ = 0;
   std::uint64_t reserved_bytes_ = 0;
+  std::uint64_t merged_bytes_ = 0;
   std::uint64_t granted_requests_ = UINT64_MAX;
 };
 

@@ -63,7 +63,7 @@ TEST(TracePipeline, MisuseIsRefusedWithItsCause) {
   expect_error(tally_trace_start(heap.get(), "/dev/null", nullptr), TALLY_ERROR_INVALID, "running already");
   const OwnedHeap other = make_heap({"--mem-trace=" + heap.path()});
   EXPECT_FALSE(tally_trace_is_running(other.get()));
-  expect_error(tally_trace_start(other.get(), heap.path().c_str(), nullptr), TALLY_ERROR_IO, "another trace");
+  expect_error(tally_trace_start(other.get(), heap.path().c_str(), nullptr), TALLY_ERROR_IO, "another heap");
   expect_error(tally_trace_start(other.get(), (heap.path() + "/x").c_str(), nullptr), TALLY_ERROR_IO,
                "Not a directory");
   expect_error(tally_trace_start(other.get(), "", nullptr), TALLY_ERROR_INVALID, "empty");
