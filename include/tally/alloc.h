@@ -16,6 +16,7 @@
 #define TALLY_MAX_SMALL_SIZE 16384u
 
 #define TALLY_IMPL_COUNT_BITS 16
+#define TALLY_IMPL_PREFETCH_BYTES 2048u
 /* `impl_most_payload` turns away no object of up to this size, so a constant one needs no test. */
 #define TALLY_IMPL_ALWAYS_INLINE_SIZE 128u
 
@@ -45,6 +46,8 @@ TALLY_INLINE void* tally_impl_alloc(tally_mutator* self, tally_type type, size_t
       __atomic_store_n(&self->impl_cursor, next, __ATOMIC_RELAXED);
       tally_word* object = (tally_word*)(cursor >> TALLY_IMPL_COUNT_BITS);
       if (!object) __builtin_unreachable(); /* Spares the caller's null test on this path. */
+      /* Stores leave a core in order, so one that misses the first-level cache holds up all that follow it. */
+      __builtin_prefetch((const void*)((cursor >> TALLY_IMPL_COUNT_BITS) + TALLY_IMPL_PREFETCH_BYTES), 1);
       object[0] = tally_impl_header_word(type, rounded);
       if (zeroed) tally_impl_zero(object + 1, rounded - sizeof(tally_header));
       return object;

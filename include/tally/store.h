@@ -49,13 +49,19 @@ TALLY_INLINE void tally_impl_stored_value(tally_mutator* self, void* object, voi
   }
 }
 
-/* Release: a thread that finds the reference with `tally_load` sees the object's contents. */
+/* A store asks for its line only when its turn comes, so the prefetch lets the misses of several overlap.
+ * Release: a thread that finds the reference with `tally_load` sees the object's contents. */
+TALLY_INLINE void tally_impl_store(void* slot, uint64_t word) {
+  __builtin_prefetch(slot, 1);
+  __atomic_store_n((tally_word*)slot, word, __ATOMIC_RELEASE);
+}
+
 TALLY_INLINE void tally_store(tally_mutator* self, void* object, void* slot, const void* ref) {
-  __atomic_store_n((tally_word*)slot, (uintptr_t)ref, __ATOMIC_RELEASE);
+  tally_impl_store(slot, (uintptr_t)ref);
   tally_impl_stored_ref(self, object, slot, ref);
 }
 TALLY_INLINE void tally_store_value(tally_mutator* self, void* object, void* slot, uint64_t value) {
-  __atomic_store_n((tally_word*)slot, value, __ATOMIC_RELEASE);
+  tally_impl_store(slot, value);
   tally_impl_stored_value(self, object, slot, value);
 }
 
