@@ -71,10 +71,22 @@ void Scavenger::keep_in_place(Address object, Header header, const Layout& layou
 
 void Scavenger::drain_stack() noexcept {
   const Decoder decoder = heap_.world.decoder();
+  // While headers repeat, the way from one object to the next does not wait for the type table.
+  Header last{};
+  const Layout* layout = layouts_;
+  SlotBitmaps slots(*layout, 0);
   while (tracer_.depth() != 0) {
     const Address object = *--tracer_.top;
     const Header header = Header::of(object);
-    for_each_slot(object, header.small_bytes() / kWordBytes, layouts_[header.type()], decoder, *this);
+    const std::size_t words = header.small_bytes() / kWordBytes;
+    if (header.bits != last.bits) {
+      last = header;
+      layout = &layouts_[header.type()];
+      slots = SlotBitmaps(*layout, words);
+    }
+    slots.visit_refs(object, *this);
+    slots.visit_values(object, decoder, *this);
+    if (has_slots_beyond_bitmaps(words, *layout)) visit_slots_beyond_bitmaps(object, words, *layout, decoder, *this);
   }
 }
 
