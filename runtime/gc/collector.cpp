@@ -70,7 +70,6 @@ void Collector::trace_by_copying(Events& events, Outcome& outcome) noexcept {
   if (!outcome.copying) return;
   events.phase(TALLY_PHASE_TRACE, [&] {
     scavenger.trace();
-    outcome.promoted_bulk_bytes = copies_.bulk_bytes();
     outcome.copies_running_out = copies_.is_running_out(scavenger.moved().bytes);
     if (nursery_.wants_sample() && scavenger.moved().objects != 0 && !copies_.refused_any()) {
       outcome.promoted_run_bytes = sample_copied_run_bytes(heap_.spaces);
@@ -92,7 +91,7 @@ void Collector::trace_in_place(Events& events, Outcome& outcome) noexcept {
 
 void Collector::sweep(tally_gc_event& event, Outcome& outcome, Count before) noexcept {
   const std::uint64_t humongous_before = kept_[TALLY_SPACE_HUMONGOUS].bytes;
-  book_survivors(event, outcome.full, before);
+  book_survivors(event, outcome, before);
   heap_.handles.forget_writes();
   heap_.weak.sweep(Survivors(heap_.spaces.chunk_map(), !outcome.full));
   heap_.pins.note_collection();
@@ -114,7 +113,8 @@ void Collector::sweep(tally_gc_event& event, Outcome& outcome, Count before) noe
 }
 
 // The tracers counted what they kept. What was freed is the rest.
-void Collector::book_survivors(tally_gc_event& event, bool full, Count before) noexcept {
+void Collector::book_survivors(tally_gc_event& event, Outcome& outcome, Count before) noexcept {
+  const bool full = outcome.full;
   CollectedCounts traced;
   const auto for_each_census = [&](auto visit) {
     const auto visit_tracer = [&](Tracer& tracer) {
@@ -126,8 +126,9 @@ void Collector::book_survivors(tally_gc_event& event, bool full, Count before) n
     visit_tracer(tracer_);
     helpers_.for_each_tracer(visit_tracer);
   };
-  const Count all = heap_.types.record_kept(for_each_census, full);
+  const auto [all, bulk_bytes] = heap_.types.record_kept(for_each_census, full);
   traced[TALLY_SPACE_OBJECT] = all - sum(traced);
+  outcome.bulk_share = static_cast<double>(bulk_bytes) / static_cast<double>(traced[TALLY_SPACE_OBJECT].bytes + 1);
 
   if (full) kept_ = {};
   for (std::size_t space = 0; space < kCollectedSpaces; ++space) kept_[space] += traced[space];

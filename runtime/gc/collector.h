@@ -39,7 +39,7 @@ class Collector {
   void trace_by_copying(Events& events, Outcome& outcome) noexcept;
   void trace_in_place(Events& events, Outcome& outcome) noexcept;
   void sweep(tally_gc_event& event, Outcome& outcome, Count before) noexcept;
-  void book_survivors(tally_gc_event& event, bool full, Count before) noexcept;
+  void book_survivors(tally_gc_event& event, Outcome& outcome, Count before) noexcept;
   void release(const tally_gc_event& event) noexcept;
 
   HeapState& heap_;

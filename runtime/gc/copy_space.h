@@ -17,14 +17,13 @@ class CopySpace {
 
   // Null when there is no room: the object then stays where it is.
   [[nodiscard]] Address try_allocate(std::size_t bytes, const Layout& layout, Draw draw) noexcept {
-    const Contents contents = !layout.has_slots && bytes > kLargestBoxBytes ? Contents::kBulk : Contents::kLinks;
+    const Contents contents = layout.is_bulk(Count::one(bytes)) ? Contents::kBulk : Contents::kLinks;
     if (contents == Contents::kBulk) bulk_bytes_ += bytes;
     const Address copy = holes(contents).try_allocate(bytes);
     return copy ? copy : try_allocate_in_new_region(bytes, contents, draw);
   }
 
-  // These two: since the last `finish`.
-  [[nodiscard]] std::uint64_t bulk_bytes() const noexcept { return bulk_bytes_; }
+  // Since the last `finish`.
   [[nodiscard]] bool refused_any() const noexcept { return smallest_refused_ != SIZE_MAX; }
   // As many bytes again as were just copied may not fit.
   [[nodiscard]] bool is_running_out(std::uint64_t copied_bytes) const noexcept;
@@ -35,9 +34,6 @@ class CopySpace {
   void finish_and_reset() noexcept;
 
  private:
-  // Data this small, such as a boxed number, is best kept beside the object that holds it.
-  static constexpr std::size_t kLargestBoxBytes = 48;
-
   HoleAllocator& holes(Contents contents) noexcept { return holes_[static_cast<std::size_t>(contents)]; }
   Address try_allocate_in_new_region(std::size_t bytes, Contents contents, Draw draw) noexcept;
 

@@ -10,6 +10,7 @@
 #include "base/address.h"
 #include "base/bits.h"
 #include "gc/object.h"
+#include "mem/count.h"
 
 // Lets the VM's callbacks reach any SlotVisitor, at the price of one indirect call for each range of slots.
 struct tally_visitor {
@@ -37,6 +38,12 @@ concept SlotVisitor = std::invocable<Visitor&, Edge>;
 // A `tally_type_info` in the form that is quickest to trace.
 struct Layout {
   static constexpr std::size_t kBitmapWords = Bits::kPerWord;
+
+  // Pointer-free, and larger on average than a boxed number, which is best kept beside the object that holds it.
+  [[nodiscard]] bool is_bulk(Count objects) const {
+    constexpr std::size_t kLargestBoxBytes = 48;
+    return !has_slots && objects.bytes > kLargestBoxBytes * objects.objects;
+  }
 
   std::uint64_t refs = 0;  // These two include the tail's share of the first kBitmapWords.
   std::uint64_t values = 0;

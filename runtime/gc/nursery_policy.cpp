@@ -6,7 +6,6 @@ namespace tally {
 namespace {
 
 constexpr std::uint64_t kShortRunBytes = 2 * kKiB;
-constexpr std::uint64_t kYoungBytesPerRememberedSlot = 1 * kKiB;
 constexpr std::uint64_t kCopiedBytesPerSample = 1 * kMiB;
 constexpr int kSamplesToSwitch = 2;
 
@@ -21,8 +20,7 @@ void NurseryPolicy::record(const Outcome& outcome) noexcept {
   copied_since_sample_ += outcome.promoted_bytes;
   if (outcome.promoted_run_bytes == 0) return;
   copied_since_sample_ = 0;
-  const bool should_copy = outcome.promoted_run_bytes < kShortRunBytes ||
-                           outcome.remembered_slots * kYoungBytesPerRememberedSlot >= outcome.young_bytes;
+  const bool should_copy = outcome.promoted_run_bytes < kShortRunBytes || outcome.barrier_was_busy();
   dissent_ = should_copy == copying_ ? 0 : dissent_ + 1;
   if (dissent_ < kSamplesToSwitch) return;
   copying_ = should_copy;

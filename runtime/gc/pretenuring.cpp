@@ -21,27 +21,29 @@ constexpr std::uint64_t kMostPackedBytes = 16 * kMiB;
 
 void PretenuringPolicy::record(const Outcome& outcome, std::uint64_t live_bytes, std::uint64_t room_bytes) noexcept {
   if (mode_ != NurseryMode::kAuto) return;
-  if (outcome.full) return judge(outcome);
+  if (outcome.full) judge(outcome);
   active_ = false;
 
   // What a nursery would have freed brings the next full collection nearer. Marking a byte costs half of copying one.
+  // A full collection sees objects that have had far longer to die than in a nursery, so less need be left of them.
   const auto kept = static_cast<double>(outcome.promoted_bytes);
   const auto freed = static_cast<double>(outcome.young_bytes) - kept;
-  const bool nursery_is_waste =
-      kept > 3 * freed && freed * static_cast<double>(live_bytes) < 2 * kept * static_cast<double>(room_bytes);
+  const bool nursery_is_waste = kept > (outcome.full ? 1 : 3) * freed &&
+                                freed * static_cast<double>(live_bytes) < 2 * kept * static_cast<double>(room_bytes);
+  const bool nursery_is_costly = outcome.copying || outcome.barrier_was_busy() || (outcome.full && was_right_);
   // A VM that asks for young collections counts on their short pauses.
-  if (!outcome.copying || outcome.requested || !nursery_is_waste) {
+  if (outcome.requested || !nursery_is_waste || !nursery_is_costly) {
     evidence_ = {};
     return;
   }
   evidence_.promoted_bytes += outcome.promoted_bytes;
-  evidence_.bulk_bytes += outcome.promoted_bulk_bytes;
+  evidence_.bulk_bytes += outcome.bulk_share * kept;
   const std::uint64_t wanted = was_right_ ? 0 : room_bytes / kRoomPerEvidence << doubts_;
   if (evidence_.promoted_bytes < std::max(wanted, kLeastEvidenceBytes) || room_bytes < kLeastStakeBytes) return;
 
   active_ = true;
   room_at_start_ = room_bytes;
-  const double bulk_share = static_cast<double>(evidence_.bulk_bytes) / static_cast<double>(evidence_.promoted_bytes);
+  const double bulk_share = evidence_.bulk_bytes / static_cast<double>(evidence_.promoted_bytes);
   packs_ = bulk_share > 0.5 && (1 - bulk_share) * static_cast<double>(live_bytes) < kMostPackedBytes;
 }
 

@@ -21,10 +21,10 @@ class PretenuringPolicy {
   void record(const Outcome& outcome, std::uint64_t live_bytes, std::uint64_t room_bytes) noexcept;
 
  private:
-  // Sums over the young collections in a row that kept nearly everything.
+  // Sums over the collections in a row that kept nearly everything.
   struct Evidence {
     std::uint64_t promoted_bytes = 0;
-    std::uint64_t bulk_bytes = 0;
+    double bulk_bytes = 0;
   };
 
   void judge(const Outcome& full) noexcept;

@@ -43,14 +43,19 @@ class TypeTable {
     return std::ranges::any_of(layouts_, [](const Layout& layout) { return layout.trace != nullptr; });
   }
 
+  struct Kept {
+    Count all;
+    std::uint64_t bulk_bytes = 0;  // In the `object` space, going by each type's mean size.
+  };
+
   // Adds up what every census has kept, by type and in total. Readers see the old figures or the new.
   template <class Censuses>
-  Count record_kept(Censuses& censuses, bool full) noexcept {
+  Kept record_kept(Censuses& censuses, bool full) noexcept {
     const std::scoped_lock lock(mutex_);
     if (full) {
       for (Record& record : records_) record = {.name = record.name};
     }
-    Count total;
+    Kept total;
     censuses([&](Census& census) {
       census.drain([&](tally_type type, Count count, const FixedCounts& fixed) {
         Record& record = records_[type];
@@ -58,7 +63,9 @@ class TypeTable {
         record.fixed.humongous += fixed.humongous;
         record.fixed.non_movable += fixed.non_movable;
         if (full) record.live += count;
-        total += count;
+        total.all += count;
+        const Count movable = count - fixed.humongous - fixed.non_movable;
+        if (layouts_[type].is_bulk(movable)) total.bulk_bytes += movable.bytes;
       });
     });
     return total;

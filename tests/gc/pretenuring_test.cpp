@@ -77,6 +77,20 @@ TEST(Pretenuring, ATableIsNotCopiedAndTheNurseryReturnsForGarbage) {
   EXPECT_EQ(heap.space().footprint_bytes, table.live_bytes());
 }
 
+TEST(Pretenuring, ACacheInASmallHeapDoesWithoutTheBarrierForGood) {
+  constexpr std::size_t kLength = 10'000;
+  const TestHeap heap({"--mem-limit=10M"});
+  ChurningTable table(heap, kLength, 480);
+  table.churn(3 * kLength);
+  const std::uint64_t youngs = heap.gc().young_collections;
+  for (int round = 0; round < 20; ++round) {
+    table.churn(kLength / 2);
+    EXPECT_FALSE(tally_impl_may_be_young(heap.self(), address_of(new_node(heap.self(), 0)))) << round;
+  }
+  EXPECT_EQ(heap.gc().young_collections, youngs);
+  EXPECT_TRUE(table.matches_model());
+}
+
 TEST(Pretenuring, SmallObjectsArePackedApartFromBulkData) {
   constexpr std::size_t kLength = 20'000;
   const TestHeap heap({"--mem-limit=32M"});
