@@ -9,7 +9,7 @@
 typedef enum tally_collect_kind {
   TALLY_COLLECT_NONE = 0,
   TALLY_COLLECT_YOUNG,  /* Objects born since the last collection. Becomes full if the barrier has not kept track. */
-  TALLY_COLLECT_FULL,   /* All objects. Evacuates sparse regions when that pays. */
+  TALLY_COLLECT_FULL,   /* All objects. Slides them together, or empties sparse regions, when that pays. */
   TALLY_COLLECT_COMPACT /* Full, then packs the survivors tightly and gives all free memory back to the OS. */
 } tally_collect_kind;
 
@@ -47,7 +47,7 @@ typedef enum tally_phase {
   TALLY_PHASE_ROOTS,    /* Roots and the remembered set. */
   TALLY_PHASE_TRACE,    /* Marking or copying what they reach. */
   TALLY_PHASE_SWEEP,    /* Sorting regions by their free space, and booking what died. */
-  TALLY_PHASE_EVACUATE, /* Emptying sparse regions and updating references. Only when it happens. */
+  TALLY_PHASE_EVACUATE, /* Sliding objects together or emptying sparse regions. Only when it happens. */
   TALLY_PHASE_RELEASE,  /* Giving memory back to the OS. Only in full collections. */
   TALLY_PHASE_VERIFY,   /* Before and after, under `--gc-verify`. */
   TALLY_PHASE_COUNT
