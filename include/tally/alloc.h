@@ -16,13 +16,16 @@
 #define TALLY_MAX_SMALL_SIZE 16384u
 
 #define TALLY_IMPL_COUNT_BITS 16
-#define TALLY_IMPL_PREFETCH_BYTES 2048u
 /* `impl_most_payload` turns away no object of up to this size, so a constant one needs no test. */
 #define TALLY_IMPL_ALWAYS_INLINE_SIZE 128u
 
 TALLY_API void* tally_impl_alloc_slow(tally_mutator* self, tally_type type, size_t size, bool zeroed);
 
 TALLY_INLINE size_t tally_impl_round_size(size_t size) { return (size + 7) & ~(size_t)7; }
+
+
+/* For a bump allocator. Stores leave a core in order, so one that misses the nearest cache holds up all behind it. */
+TALLY_INLINE void tally_impl_prefetch_ahead(uintptr_t top) { __builtin_prefetch((const void*)(top + 2048), 1); }
 
 TALLY_INLINE uint64_t tally_impl_header_word(tally_type type, size_t size) { return (uint64_t)type << 32 | size << 16; }
 
@@ -46,8 +49,7 @@ TALLY_INLINE void* tally_impl_alloc(tally_mutator* self, tally_type type, size_t
       __atomic_store_n(&self->impl_cursor, next, __ATOMIC_RELAXED);
       tally_word* object = (tally_word*)(cursor >> TALLY_IMPL_COUNT_BITS);
       if (!object) __builtin_unreachable(); /* Spares the caller's null test on this path. */
-      /* Stores leave a core in order, so one that misses the first-level cache holds up all that follow it. */
-      __builtin_prefetch((const void*)((cursor >> TALLY_IMPL_COUNT_BITS) + TALLY_IMPL_PREFETCH_BYTES), 1);
+      tally_impl_prefetch_ahead((uintptr_t)object);
       object[0] = tally_impl_header_word(type, rounded);
       if (zeroed) tally_impl_zero(object + 1, rounded - sizeof(tally_header));
       return object;

@@ -34,7 +34,7 @@ TALLY_API void tally_impl_bump_pop_slow(tally_impl_bump* bump, const void* block
 
 TALLY_INLINE uint64_t tally_impl_bump_top(const tally_impl_bump* bump) { return bump->impl_in - bump->impl_out; }
 
-TALLY_INLINE void* tally_impl_bump_alloc(tally_impl_bump* bump, size_t size, size_t alignment, bool has_depth_limit) {
+TALLY_INLINE void* tally_impl_bump_alloc(tally_impl_bump* bump, size_t size, size_t alignment, bool are_frames) {
   if (TALLY_IMPL_LIKELY(size - 1 < TALLY_IMPL_BUMP_MAX_INLINE && alignment - 1 < 64 &&
                         (alignment & (alignment - 1)) == 0)) {
     uint64_t in = bump->impl_in;
@@ -43,11 +43,12 @@ TALLY_INLINE void* tally_impl_bump_alloc(tally_impl_bump* bump, size_t size, siz
     size_t padding = alignment <= 8 ? 0 : -address & (alignment - 1);
     uint64_t step = (padding + tally_impl_round_size(size)) << TALLY_IMPL_COUNT_BITS | 1;
     if (TALLY_IMPL_LIKELY(top + step <= bump->impl_limit &&
-                          (!has_depth_limit || (uint16_t)top < bump->impl_most_blocks))) {
+                          (!are_frames || (uint16_t)top < bump->impl_most_blocks))) {
       /* Release: a reader that sees this block also sees the frees that made room for it. */
       __atomic_store_n(&bump->impl_in, in + step, __ATOMIC_RELEASE);
       void* block = (void*)(address + padding);
       if (!block) __builtin_unreachable(); /* Spares the caller's null test on this path. */
+      if (!are_frames) tally_impl_prefetch_ahead(address); /* Frames keep to the same few lines. */
       return block;
     }
   }
