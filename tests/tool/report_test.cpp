@@ -80,6 +80,7 @@ TEST_F(Report, ShowsTreesAndSizes) {
   EXPECT_EQ(tree("top-down --depth 2"), "main:4=1007 >xmalloc:30=1000 main:3=200 >parse:20=200");
   EXPECT_EQ(tree("bottom-up --threshold 0"),
             "xmalloc:30=1007 >main:4=1000 >draw:40=7 >>main:4=7 grow:12=200 >parse:20=200 >>main:3=200");
+  EXPECT_EQ(tree("bottom-up --threshold 0 --top 1"), "xmalloc:30=1007 >main:4=1000");
   EXPECT_EQ(json("report t --by size --filter xmalloc")["sizes"],
             Json::parse(R"([{"size": 7, "allocations": 1}, {"size": 1000, "allocations": 1}])"));
   EXPECT_PRED_FORMAT2(IsSubstring, "128 B     200 B            2  ####", text("report t --by size"));

@@ -103,7 +103,7 @@ std::vector<std::vector<std::uint32_t>> children_by_cost(const std::vector<Branc
   return children;
 }
 
-std::vector<Branch> outline(const std::vector<Branch>& tree, const CostKind& cost, std::size_t most_children) {
+std::vector<Branch> outline(const std::vector<Branch>& tree, const CostKind& cost) {
   std::vector<std::vector<std::uint32_t>> children = children_by_cost(tree, cost);
   std::vector<Branch> lines;
   for (std::vector<std::uint32_t> pending{0}; !pending.empty();) {
@@ -112,7 +112,6 @@ std::vector<Branch> outline(const std::vector<Branch>& tree, const CostKind& cos
     if (index != 0) --lines.emplace_back(tree[index]).depth;
     std::vector<std::uint32_t>& shown = children[index];
     std::erase_if(shown, [&](std::uint32_t child) { return tree[child].folded != 0; });
-    shown.resize(std::min(shown.size(), most_children));
     pending.insert(pending.end(), shown.rbegin(), shown.rend());
   }
   return lines;

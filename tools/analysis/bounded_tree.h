@@ -16,6 +16,7 @@ struct TreeBounds {
   double least_share = 0;
   std::size_t most_branches = SIZE_MAX;  // Besides those that stand for the rest.
   std::uint64_t most_depth = UINT64_MAX;
+  std::size_t most_children = SIZE_MAX;  // Of a branch that leads to callers: the largest by the first kind.
 };
 
 // A tree is a list of these. The root comes first, and each branch after its parent.
@@ -50,10 +51,9 @@ struct ChargedStack {
 [[nodiscard]] std::vector<Branch> site_tree(const Table<PlaceId, Place>& places, const StackWalker& walker,
                                             std::span<const ChargedStack> stacks, const TreeBounds& bounds);
 
-// The lines of a listing: each branch is followed by its `most_children` largest children, largest first. The root and
+// The lines of a listing: each branch is followed by its children, largest first. The root and
 // the folded branches are left out, and the first level has depth 0.
-[[nodiscard]] std::vector<Branch> outline(const std::vector<Branch>& tree, const CostKind& cost,
-                                          std::size_t most_children = SIZE_MAX);
+[[nodiscard]] std::vector<Branch> outline(const std::vector<Branch>& tree, const CostKind& cost);
 
 // The indexes of each branch's children, largest first.
 [[nodiscard]] std::vector<std::vector<std::uint32_t>> children_by_cost(const std::vector<Branch>& tree,

@@ -109,19 +109,23 @@ class Inverter {
       Candidate& child = children_[strand.child];
       strands_[child.begin + child.count++] = strand;
     }
-    for (Candidate& child : children_) {
-      slots_[child.place] = 0;
-      offer(child);
-    }
+    for (const Candidate& child : children_) slots_[child.place] = 0;
+    offer_children();
   }
 
-  void offer(Candidate& candidate) {
-    candidate.weight = share(candidate.magnitude, root_.magnitude);
-    for (const CostKind* kind : std::span(bounds_.kinds).subspan(1)) {
-      candidate.weight = std::max(candidate.weight, share(kind->of(candidate.costs), kind->of(root_.costs)));
+  void offer_children() {
+    std::vector<Candidate> heavy;
+    for (Candidate& child : children_) {
+      child.weight = share(child.magnitude, root_.magnitude);
+      for (const CostKind* kind : std::span(bounds_.kinds).subspan(1)) {
+        child.weight = std::max(child.weight, share(kind->of(child.costs), kind->of(root_.costs)));
+      }
+      child.weight > 0 && child.weight >= bounds_.least_share ? heavy.push_back(child) : fold(child);
     }
-    if (candidate.weight > 0 && candidate.weight >= bounds_.least_share) return candidates_.push(candidate);
-    fold(candidate);
+    std::size_t rank = 0;
+    for (const std::uint32_t index : largest(heavy, *bounds_.kinds.front(), heavy.size())) {
+      rank++ < bounds_.most_children ? candidates_.push(heavy[index]) : fold(heavy[index]);
+    }
   }
 
   void fold(const Candidate& candidate) {

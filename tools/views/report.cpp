@@ -29,9 +29,9 @@ std::vector<Branch> Report::branches(const CostKind& cost) const {
   const std::uint64_t usual_depth = is_top_down ? 64 : 8;
   const TreeBounds bounds{.kinds = {&cost},
                           .least_share = options.least_share,
-                          .most_depth = options.depth != 0 ? options.depth : usual_depth};
-  if (is_top_down) return outline(callee_tree(breakdown, bounds), cost);
-  return outline(caller_tree(breakdown, bounds), cost, options.top != 0 ? options.top : SIZE_MAX);
+                          .most_depth = options.depth != 0 ? options.depth : usual_depth,
+                          .most_children = options.top != 0 ? options.top : SIZE_MAX};
+  return outline(is_top_down ? callee_tree(breakdown, bounds) : caller_tree(breakdown, bounds), cost);
 }
 
 }  // namespace tally::tool
