@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 
 # Otherwise `project` gives Tally's version to an including project that has none.
 if(DEFINED PROJECT_NAME)

@@ -3,11 +3,21 @@
 option(TALLY_WERROR "Treat compiler warnings as errors" OFF)
 set(TALLY_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
-set(CMAKE_C_STANDARD 11)
+if(NOT DEFINED TALLY_LEAST_GNU)
+  set(TALLY_LEAST_GNU 16)
+endif()
+set(TALLY_LEAST_Clang 22)
+if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS "${TALLY_LEAST_${CMAKE_CXX_COMPILER_ID}}")
+  message(FATAL_ERROR "Tally needs GCC 16 or Clang 22, but ${CMAKE_CXX_COMPILER} is version ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
+
+# For Tally's own sources. The public headers keep to C11 and C++20, which tests/guide checks.
+set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # There are none, and scanning rules out unity builds.
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -29,13 +39,6 @@ add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 if(TALLY_SANITIZE)
   add_compile_options(-fsanitize=${TALLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TALLY_SANITIZE})
-  # Only g++ defines these itself.
-  foreach(sanitizer address thread)
-    string(TOUPPER ${sanitizer} name)
-    if(TALLY_SANITIZE MATCHES ${sanitizer} AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-      add_compile_definitions(__SANITIZE_${name}__)
-    endif()
-  endforeach()
 endif()
 
 function(tally_warnings target)

@@ -15,15 +15,13 @@ else()
   set(TALLY_TEST_OPTIMISATION -O1)
 endif()
 
-add_library(asan_forks OBJECT "${PROJECT_SOURCE_DIR}/tests/support/asan_forks.cpp")
-
 # tally_add_test(NAME SOURCES file... [LIBRARIES target...])
 # A GoogleTest program that sees the library's internals. Each of its cases runs in a process of its own.
 function(tally_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} asan_forks tally_static tally_internals GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} tally_static tally_internals GTest::gmock GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   target_compile_options(${name} PRIVATE ${TALLY_TEST_OPTIMISATION})
   tally_warnings(${name})

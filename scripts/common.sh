@@ -31,8 +31,7 @@ install_packages() {
 
 # Installs what package-lock.json lists, unless that is done.
 install_node_packages() {
-  command -v npm >/dev/null || install_packages node
-  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --ignore-scripts --no-audit --no-fund >&2
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --engine-strict --ignore-scripts --no-audit --no-fund >&2
 }
 
 # configure PRESET [CMAKE_ARGUMENT...]

@@ -24,9 +24,9 @@ fi
 test -s "$work/expected"
 
 if [[ $sample == *.c ]]; then
-  compilers=(gcc clang) flags=(-std=c11)
+  compilers=(gcc clang-22) flags=(-std=c11)
 else
-  compilers=(g++ clang++) flags=(-std=c++20 -fno-exceptions -fno-rtti)
+  compilers=(g++ clang++-22) flags=(-std=c++20 -fno-exceptions -fno-rtti)
 fi
 
 for compiler in "${compilers[@]}"; do

@@ -19,7 +19,7 @@ jq --exit-status '
   def last_of(pattern): [splits(" +") | select(test(pattern))] | last;
   map(.command | select(contains("tally_objects"))) | length > 0 and all(
     [last_of("^-O"), last_of("^-std="), last_of("^-f(no-)?exceptions$"), last_of("^-f(no-)?fast-math$")]
-    == ["-O3", "-std=c++20", "-fexceptions", "-fno-fast-math"])' release/compile_commands.json
+    == ["-O3", "-std=c++23", "-fexceptions", "-fno-fast-math"])' release/compile_commands.json
 
 # The project's own files gain the headers, and no flag.
 jq --exit-status '

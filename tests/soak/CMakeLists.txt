@@ -4,7 +4,7 @@ target_include_directories(soak_workers PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(soak_workers PUBLIC tally_static PRIVATE tally_trace_reader)
 
 add_executable(tally-soak levels.cpp main.cpp)
-target_link_libraries(tally-soak PRIVATE asan_forks soak_workers)
+target_link_libraries(tally-soak PRIVATE soak_workers)
 
 foreach(target soak_workers tally-soak)
   target_compile_options(${target} PRIVATE ${TALLY_TEST_OPTIMISATION})

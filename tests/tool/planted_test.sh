@@ -10,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 # The host leaks on purpose.
 
-"$2" -std=c++20 -g -O2 -I "$3" -c "$source" -o host.o
+"$2" -std=c++23 -g -O2 -I "$3" -c "$source" -o host.o
 link=("${@:4}")
 "${link[0]}" host.o "${link[@]:1}" -o host
 line() { sed -n "\|// $1\$|=" "$source"; }

@@ -1,5 +1,5 @@
 # A user's project, in the LANGUAGES that it is given. It fetches Tally from TALLY_URL, or else finds it installed.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(Consumer LANGUAGES ${LANGUAGES})
 
 if(TALLY_URL)
