@@ -51,8 +51,7 @@ void add_limit(CLI::App& command, Sizing& sizing) {
 
 void add_table_options(CLI::App& command, unsigned& runs, TableStyle& style) {
   command.add_option("--runs", runs, "Runs for each figure")->check(CLI::Range(1, 10'000));
-  command.add_flag_callback(
-      "--markdown", [&style] { style = TableStyle::kMarkdown; }, "Print the table as Markdown");
+  command.add_flag_callback("--markdown", [&style] { style = TableStyle::kMarkdown; }, "Print the table as Markdown");
 }
 
 // Holds what the options are parsed into. The chosen subcommand runs at the end of the parse.
@@ -114,7 +113,7 @@ class CommandLine {
 
   void add_collector_commands() {
     std::vector<std::string> twelve(kMainWorkloads.begin(), kMainWorkloads.end());
-    twelve.insert(twelve.end(), kLaterWorkloads.begin(), kLaterWorkloads.end());
+    twelve.append_range(kLaterWorkloads);
     const auto add_limited = [&](auto&&... arguments) -> CLI::App& {
       CLI::App& command = add_comparison(arguments...);
       add_limit(command, comparisons_.back().sizing);

@@ -25,6 +25,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  add_link_options(LINKER:--build-id)  # A trace knows its binaries by it, and not every GCC asks for one.
 
   find_program(TALLY_CCACHE ccache)
   if(TALLY_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

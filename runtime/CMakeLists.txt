@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
+find_package(fmt REQUIRED)  # It runs and compiles faster than libstdc++'s std::format.
 find_package(mimalloc REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)

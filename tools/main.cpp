@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
+#include <utility>
 
 #include "commands/command.h"
 #include "io/terminal.h"
@@ -32,8 +33,7 @@ void add_option(CLI::App& parser, const Option& option) {
     added = parser.add_option(option.names, CLI::callback_t{}, option.help)->each(set);
     if (option.takes_many) added->expected(1, -1)->allow_extra_args();
   } else if (option.value.empty()) {
-    added = parser.add_flag_callback(
-        option.names, [set] { set(""); }, option.help);
+    added = parser.add_flag_callback(option.names, [set] { set(""); }, option.help);
   } else {
     added = parser.add_option(option.names, CLI::callback_t{}, option.help)->each(set)->take_all();
   }
@@ -89,5 +89,5 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     warn(error.what());
   }
-  return static_cast<int>(Status::kFailed);
+  return std::to_underlying(Status::kFailed);
 }

@@ -145,8 +145,7 @@ std::vector<Operation> operations() {
            },
            [](void**, std::size_t count) {
              for (std::size_t i = 0; i < count; ++i) {
-               GC_register_finalizer_no_order(
-                   GC_malloc(sizeof(Item)), [](void*, void*) {}, nullptr, nullptr, nullptr);
+               GC_register_finalizer_no_order(GC_malloc(sizeof(Item)), [](void*, void*) {}, nullptr, nullptr, nullptr);
              }
            }},
           {"make and free a weak handle",
@@ -183,8 +182,7 @@ std::vector<Operation> operations() {
              const tally_stack_info info{};
              tally_stack* stack = tally_stack_new(cells.self, &info);
              for (std::size_t i = 0; i < count; ++i)
-               tally_stack_switch(
-                   cells.self, i % 2 == 0 ? stack : nullptr, [](void*) {}, nullptr);
+               tally_stack_switch(cells.self, i % 2 == 0 ? stack : nullptr, [](void*) {}, nullptr);
              tally_stack_switch(cells.self, nullptr, nullptr, nullptr);
            }}};
 }

@@ -90,7 +90,7 @@ std::string workload_title(const std::string& workload, const Sizing& sizing) {
 
 std::string WorkloadRatios::add(const std::string& workload, double ratio) {
   all_.push_back(ratio);
-  if (std::ranges::count(kMainWorkloads, workload) != 0) main_.push_back(ratio);
+  if (std::ranges::contains(kMainWorkloads, workload)) main_.push_back(ratio);
   return multiple(ratio);
 }
 
@@ -103,7 +103,7 @@ void add_mean_rows(std::vector<Row>& rows, const Comparison& comparison,
     Row& row = rows.emplace_back(Row{label});
     for (const WorkloadRatios* ratios : columns) row.push_back(ratios != nullptr ? (ratios->*mean)() : "");
   };
-  const auto was_run = [&](const char* workload) { return std::ranges::count(comparison.workloads, workload) != 0; };
+  const auto was_run = [&](const char* workload) { return std::ranges::contains(comparison.workloads, workload); };
   if (std::ranges::all_of(kMainWorkloads, was_run)) add("geometric mean, main nine", &WorkloadRatios::mean_of_main);
   add("geometric mean, all", &WorkloadRatios::mean_of_all);
 }

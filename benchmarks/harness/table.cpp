@@ -44,7 +44,7 @@ std::string both(double first, double second, int decimals) {
 std::string percent_over(double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); }
 
 Row joined(Row left, const Row& right) {
-  left.insert(left.end(), right.begin(), right.end());
+  left.append_range(right);
   return left;
 }
 

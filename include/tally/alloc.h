@@ -23,7 +23,6 @@ TALLY_API void* tally_impl_alloc_slow(tally_mutator* self, tally_type type, size
 
 TALLY_INLINE size_t tally_impl_round_size(size_t size) { return (size + 7) & ~(size_t)7; }
 
-
 /* For a bump allocator. Stores leave a core in order, so one that misses the nearest cache holds up all behind it. */
 TALLY_INLINE void tally_impl_prefetch_ahead(uintptr_t top) { __builtin_prefetch((const void*)(top + 2048), 1); }
 

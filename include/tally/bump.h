@@ -42,12 +42,11 @@ TALLY_INLINE void* tally_impl_bump_alloc(tally_impl_bump* bump, size_t size, siz
     uintptr_t address = top >> TALLY_IMPL_COUNT_BITS;
     size_t padding = alignment <= 8 ? 0 : -address & (alignment - 1);
     uint64_t step = (padding + tally_impl_round_size(size)) << TALLY_IMPL_COUNT_BITS | 1;
-    if (TALLY_IMPL_LIKELY(top + step <= bump->impl_limit &&
-                          (!are_frames || (uint16_t)top < bump->impl_most_blocks))) {
+    if (TALLY_IMPL_LIKELY(top + step <= bump->impl_limit && (!are_frames || (uint16_t)top < bump->impl_most_blocks))) {
       /* Release: a reader that sees this block also sees the frees that made room for it. */
       __atomic_store_n(&bump->impl_in, in + step, __ATOMIC_RELEASE);
       void* block = (void*)(address + padding);
-      if (!block) __builtin_unreachable(); /* Spares the caller's null test on this path. */
+      if (!block) __builtin_unreachable();                 /* Spares the caller's null test on this path. */
       if (!are_frames) tally_impl_prefetch_ahead(address); /* Frames keep to the same few lines. */
       return block;
     }

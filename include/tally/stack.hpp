@@ -34,8 +34,7 @@ class Stack {
 // `to` is null for the thread's own stack. `jump()` changes the machine's stack.
 template <std::invocable Jump>
 void switch_stack(MutatorRef self, tally_stack* to, Jump jump) {
-  tally_stack_switch(
-      self.get(), to, [](void* callable) { (*static_cast<Jump*>(callable))(); }, &jump);
+  tally_stack_switch(self.get(), to, [](void* callable) { (*static_cast<Jump*>(callable))(); }, &jump);
 }
 inline void switch_stack(MutatorRef self, tally_stack* to) noexcept {
   tally_stack_switch(self.get(), to, nullptr, nullptr);

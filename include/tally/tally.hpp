@@ -51,8 +51,8 @@ inline const char* last_error() noexcept { return tally_last_error(); }
 
 // A struct that starts with a `tally_header`. The collector moves it by copying bytes and runs no destructor.
 template <class T>
-concept Object = std::is_trivially_copyable_v<T> && sizeof(T) >= sizeof(tally_header) &&
-                 alignof(T) == alignof(tally_header);
+concept Object =
+    std::is_trivially_copyable_v<T> && sizeof(T) >= sizeof(tally_header) && alignof(T) == alignof(tally_header);
 
 template <class T>
 struct Type {
@@ -147,12 +147,12 @@ class MutatorRef {
   // `object->*field = ref`, with the barrier. A Root or Handle is read after all the arguments have been evaluated,
   // so `store(root, &Pair::left, make(pair))` is safe. With `root->right` as the object it would not be.
   template <class T, class Field>
-  [[gnu::always_inline]] void store(const auto& object, Field* T::*field, const auto& ref) const noexcept {
+  [[gnu::always_inline]] void store(const auto& object, Field* T::* field, const auto& ref) const noexcept {
     T* holder = impl::address(object);
     store_at(holder, holder->*field, impl::address(ref));
   }
   template <class T>
-  [[gnu::always_inline]] void store_value(const auto& object, std::uint64_t T::*field,
+  [[gnu::always_inline]] void store_value(const auto& object, std::uint64_t T::* field,
                                           std::uint64_t value) const noexcept {
     T* holder = impl::address(object);
     store_value_at(holder, holder->*field, value);
@@ -160,7 +160,7 @@ class MutatorRef {
 
   // Stores `desired` if the field holds `expected`, in one step, and gives what it held.
   template <class T, class Field>
-  Field* compare_and_swap(const auto& object, Field* T::*field, const auto& expected,
+  Field* compare_and_swap(const auto& object, Field* T::* field, const auto& expected,
                           const auto& desired) const noexcept {
     T* holder = impl::address(object);
     const Field* stored = impl::address(desired);
@@ -168,7 +168,7 @@ class MutatorRef {
         tally_compare_and_swap(self_, holder, &(holder->*field), impl::address(expected), stored));
   }
   template <class T>
-  std::uint64_t compare_and_swap_value(const auto& object, std::uint64_t T::*field, std::uint64_t expected,
+  std::uint64_t compare_and_swap_value(const auto& object, std::uint64_t T::* field, std::uint64_t expected,
                                        std::uint64_t desired) const noexcept {
     T* holder = impl::address(object);
     return tally_compare_and_swap_value(self_, holder, &(holder->*field), expected, desired);

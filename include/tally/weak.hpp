@@ -44,7 +44,7 @@ T* survivor(tally_visitor* visitor, T* object) noexcept {
 // Has `finalize(self, object)` queued when `object`, a pointer, a Root or a Handle, becomes unreachable. It is a lambda
 // that captures nothing: what it needs belongs in the object. Null on failure.
 template <class Finalize>
-requires std::is_empty_v<Finalize>
+  requires std::is_empty_v<Finalize>
 [[nodiscard]] tally_finalizer* add_finalizer(MutatorRef self, const auto& object, Finalize /*finalize*/) noexcept {
   using Pointer = decltype(impl::address(object));
   const tally_finalize_fn call = [](tally_mutator* runner, void* dead, void* /*data*/) {

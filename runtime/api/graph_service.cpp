@@ -58,11 +58,8 @@ graph::Reading GraphService::read(tally_detail detail) const {
   if (detail == TALLY_DETAIL_BACKGROUND) {
     stats = service_.snapshot();  // This level takes no lock that a mutator or a collection could wait for.
   } else {
-    heap_.types.read_kept(
-        [&](const char* name, const CollectedCounts& kept) {
-          types.push_back({name, kept});
-        },
-        [&] { stats = service_.snapshot(); });
+    heap_.types.read_kept([&](const char* name, const CollectedCounts& kept) { types.push_back({name, kept}); },
+                          [&] { stats = service_.snapshot(); });
   }
   graph::Builder builder(detail, stats, graph::space_nodes(detail, stats, types, labels),
                          [this] { return service_.snapshot(); });

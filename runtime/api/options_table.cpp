@@ -160,7 +160,7 @@ bool set_snapshot(tally_options& options, FlagValue value) { return assign_path(
 
 bool set_trace(tally_options& options, FlagValue value) { return assign_path(options.trace.path, value); }
 
-template <std::uint64_t trace::Settings::*kSize>
+template <std::uint64_t trace::Settings::* kSize>
 bool set_trace_size(tally_options& options, FlagValue value) {
   return assign(options.trace.settings.*kSize, parse_size(value.value_or(""), 0, kMaxSize));
 }
@@ -181,7 +181,7 @@ bool set_trace_spaces(tally_options& options, FlagValue value) {
     const std::uint32_t bits = trace_space_bits(trim(rest.substr(0, rest.find(','))));
     if (bits == 0) return false;
     spaces |= bits;
-    if (rest.find(',') == std::string_view::npos) break;
+    if (!rest.contains(',')) break;
   }
   options.trace.settings.spaces = spaces;
   return true;

@@ -88,7 +88,7 @@ std::optional<std::vector<std::string>> split_words(std::string_view text) {
       open_quote = 0;
     } else if (open_quote == 0 && (letter == '"' || letter == '\'')) {
       open_quote = letter;
-    } else if (open_quote != 0 || kSpaces.find(letter) == std::string_view::npos) {
+    } else if (open_quote != 0 || !kSpaces.contains(letter)) {
       word += letter;
     } else if (!word.empty()) {
       words.push_back(std::exchange(word, {}));

@@ -13,7 +13,9 @@ namespace {
 constexpr std::uint32_t kMostFutileAttempts = 8;
 
 // The last handler call of this thread that has not returned. It may have been unwound: a `longjmp` leaves no sign.
-constinit thread_local struct OpenCall { Address frame{}, return_address{}; } open_call;
+constinit thread_local struct OpenCall {
+  Address frame{}, return_address{};
+} open_call;
 
 bool is_in_handler() {
   if (!open_call.frame) return false;

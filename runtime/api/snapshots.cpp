@@ -57,9 +57,8 @@ void Snapshots::write_once(Write write) noexcept {
 void Snapshots::write_if_due(MutatorState& self, std::string_view cause) noexcept {
   if (!is_due_.load() || try_write_if_empty(cause)) return;
   const auto write = [&] {
-    write_once([&](Callback<tally_snapshot_sink_fn> sink) {
-      return snapshot::write_file(series, {sink, cause, false});
-    });
+    write_once(
+        [&](Callback<tally_snapshot_sink_fn> sink) { return snapshot::write_file(series, {sink, cause, false}); });
   };
   collect_now(self, TALLY_COLLECT_FULL, std::ref(write));
 }

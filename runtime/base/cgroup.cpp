@@ -16,7 +16,7 @@ using Text = std::string_view;
 // Version 1 writes "unlimited" as a number near 2^63.
 constexpr std::uint64_t kUnlimited = std::uint64_t{1} << 62;
 
-bool lists(Text names, Text name) { return std::ranges::count(split(names, ","), name) != 0; }
+bool lists(Text names, Text name) { return std::ranges::contains(split(names, ","), name); }
 
 // mountinfo writes a space, tab, newline or backslash as a backslash and three octal digits.
 std::string unescaped(Text field) {
@@ -76,7 +76,7 @@ class Hierarchies {
     const std::vector<Text> above = split(top, "/");
     const std::vector<Text> steps = split(group, "/");
     const auto [unmatched, below] = std::ranges::mismatch(above, steps);
-    if (unmatched != above.end() || std::find(below, steps.end(), "..") != steps.end()) return {};
+    if (unmatched != above.end() || std::ranges::contains(below, steps.end(), "..")) return {};
     std::vector<std::string> folders{mount_point + '/'};
     for (auto step = below; step != steps.end(); ++step) folders.push_back(folders.back() + std::string(*step) + '/');
     std::ranges::reverse(folders);

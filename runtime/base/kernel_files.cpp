@@ -35,7 +35,7 @@ class KernelFile {
 
 // Takes the first part off `text`. Empty if there is none.
 std::string_view take_part(std::string_view& text, std::string_view separators) noexcept {
-  const auto separates = [&](char letter) { return std::ranges::find(separators, letter) != separators.end(); };
+  const auto separates = [&](char letter) { return std::ranges::contains(separators, letter); };
   const char* const start = std::ranges::find_if_not(text, separates);
   const std::string_view part(start, std::find_if(start, text.end(), separates));
   text = {part.end(), text.end()};

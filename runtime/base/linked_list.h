@@ -6,7 +6,7 @@
 namespace tally {
 
 // A singly linked list through a member of its elements, so that no operation allocates or fails. It owns nothing.
-template <class T, T* T::*kNext = &T::next>
+template <class T, T* T::* kNext = &T::next>
 class LinkedList {
  public:
   class Iterator {

@@ -60,7 +60,7 @@ void Os::merge_into_huge_pages(Address start, std::size_t bytes) noexcept {
   // That advice would override the system's setting.
   std::array<char, 64> buffer{};
   const std::string_view setting = read_kernel_line("/sys/kernel/mm/transparent_hugepage/enabled", buffer);
-  if (setting.find("[never]") == std::string_view::npos) madvise(start.as(), bytes, kCollapse);
+  if (!setting.contains("[never]")) madvise(start.as(), bytes, kCollapse);
 }
 
 void* Os::try_allocate(std::size_t bytes) noexcept {

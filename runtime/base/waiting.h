@@ -72,7 +72,9 @@ class Waiter {
 
   void wake_all() noexcept {
     if (sleepers_.load() == 0) return;
-    { std::scoped_lock past_any_sleepers_last_test(mutex_); }
+    {
+      std::scoped_lock past_any_sleepers_last_test(mutex_);
+    }
     changed_.notify_all();
   }
 

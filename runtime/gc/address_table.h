@@ -14,7 +14,7 @@ namespace tally {
 
 // A hash table of nodes that have a `chained` member, by the address that `KeyOf` gives for each. Several may share a
 // key. No operation fails: without memory for more buckets, the chains grow longer.
-template <class Node, Node* Node::*kChained, class KeyOf>
+template <class Node, Node* Node::* kChained, class KeyOf>
 class AddressTable {
  public:
   AddressTable(Metadata& metadata, KeyOf key_of) noexcept : key_of_(key_of), grown_(&metadata) {}

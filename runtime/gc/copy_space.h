@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "base/linked_list.h"
 #include "gc/layout.h"
@@ -34,7 +35,7 @@ class CopySpace {
   void finish_and_reset() noexcept;
 
  private:
-  HoleAllocator& holes(Contents contents) noexcept { return holes_[static_cast<std::size_t>(contents)]; }
+  HoleAllocator& holes(Contents contents) noexcept { return holes_[std::to_underlying(contents)]; }
   Address try_allocate_in_new_region(std::size_t bytes, Contents contents, Draw draw) noexcept;
 
   Spaces& spaces_;

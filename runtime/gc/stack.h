@@ -56,8 +56,7 @@ template <class Work>
     stack.fake_stack = asan::fake_stack();
     work();
     stack.top = {};
-  }
-  ();
+  }();
   asm volatile("" ::: "memory");  // No tail call: this frame must stay.
 }
 

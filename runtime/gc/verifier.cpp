@@ -7,6 +7,7 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "base/check.h"
@@ -115,11 +116,11 @@ class Verifier {
     const auto visit = without_throwing([&](Edge edge) { check_edge(edge); });
     CallbackVisitor adapter(heap_.world.decoder(), visit, false);
     for (const RootKind kind : kRootKinds) {
-      root_name_ = kRootNames[static_cast<std::size_t>(kind)];
+      root_name_ = kRootNames[std::to_underlying(kind)];
       visit_roots(heap_, kind, adapter);
     }
     // A collection leaves no weak reference to the dead, so here they all count as strong.
-    root_name_ = kRootNames[static_cast<std::size_t>(RootKind::kFiber)];
+    root_name_ = kRootNames[std::to_underlying(RootKind::kFiber)];
     heap_.stacks.for_each(false, [&](const RootSet& set) { visit_root_set(set, adapter); });
     root_name_ = "a pinned object";
     heap_.pins.for_each(false, [&](Address object) { check_edge({&object.bits, object}); });

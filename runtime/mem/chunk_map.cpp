@@ -1,6 +1,7 @@
 #include "mem/chunk_map.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/asan.h"
 
@@ -13,8 +14,7 @@ std::uintptr_t chunk_number(Address address) { return address.bits >> TALLY_IMPL
 
 // Every barrier reads the table, so its lines are written only for a change. Release: pairs with `kind_of`.
 void store_kind(std::uint8_t& entry, ChunkKind kind) {
-  if (ChunkKind{entry} != kind)
-    std::atomic_ref(entry).store(static_cast<std::uint8_t>(kind), std::memory_order_release);
+  if (ChunkKind{entry} != kind) std::atomic_ref(entry).store(std::to_underlying(kind), std::memory_order_release);
 }
 
 }  // namespace

@@ -24,9 +24,8 @@ void ObjectIds::prepare(const ObjectIndex& index) noexcept {
 bool ObjectIds::try_keep_all(const ObjectIndex& index) noexcept {
   const std::size_t known = entries_.size();
   if (known == index.count()) return true;
-  follows_collections_ = follows_collections_ || try_grow([&] {
-                           heap_.weak_callbacks.push_back({follow_collection, this});
-                         });
+  follows_collections_ =
+      follows_collections_ || try_grow([&] { heap_.weak_callbacks.push_back({follow_collection, this}); });
   if (!follows_collections_ || !try_grow_to(index.count())) return false;
   Cursor cursor(*this, entries_.last(known));
   Entry* next = entries_.data();

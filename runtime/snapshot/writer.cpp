@@ -7,6 +7,7 @@
 #include <array>
 #include <new>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "snapshot/file_format.h"
@@ -223,7 +224,7 @@ const char* cause_of(Result result) noexcept {
   constexpr std::array kCauses{"", "the sink refused it", "out of memory",
                                "the format has ids for only 2 billion objects",
                                "a trace, root or name callback gave different answers in two passes"};
-  static_assert(kCauses.size() == static_cast<std::size_t>(Result::kUnsteadyCallback) + 1);
+  static_assert(kCauses.size() == std::to_underlying(Result::kUnsteadyCallback) + 1);
   return kCauses[static_cast<std::size_t>(result)];
 }
 

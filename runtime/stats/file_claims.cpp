@@ -34,7 +34,7 @@ std::error_code empty_file(int descriptor) {
 }
 
 std::error_code if_regular(int descriptor, const auto& take) {
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor, &status) != 0) return last_os_error();
   return S_ISREG(status.st_mode) ? take() : std::error_code();
 }

@@ -25,7 +25,7 @@ inline constexpr tally_metric_kind kGauge = TALLY_METRIC_GAUGE;
 template <class Record, class Value = std::uint64_t>
 struct Metric {
   const char* key;
-  Value Record::*field;
+  Value Record::* field;
   std::string_view unit;
   tally_metric_kind kind;
   const char* meaning;

@@ -41,14 +41,14 @@ std::error_code replace(const std::string& path, std::string_view text) {
 }
 
 bool is_regular_or_absent(const std::string& path) noexcept {
-  struct stat status {};
+  struct stat status{};
   return stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode);
 }
 
 // By any of its names, such as /dev/fd/2 or the file that the shell has redirected it to.
 bool is_stream(int stream, const std::string& path) noexcept {
-  struct stat named {};
-  struct stat open {};
+  struct stat named{};
+  struct stat open{};
   return stat(path.c_str(), &named) == 0 && S_ISREG(named.st_mode) && fstat(stream, &open) == 0 &&
          named.st_dev == open.st_dev && named.st_ino == open.st_ino && (fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <new>
 #include <stdexcept>
+#include <utility>
 
 #include "base/check.h"
 
@@ -80,7 +81,7 @@ std::string Encoder::file_header() { return std::string(kMagic).append(bytes_of(
 void Encoder::record(Record kind, const Fields& fields) {
   const std::string_view bytes = fields.bytes();
   room_for(1 + kMostNumberBytes + bytes.size());  // First, so that a failure leaves no half of a record.
-  put(static_cast<std::uint8_t>(kind), bytes.size());
+  put(std::to_underlying(kind), bytes.size());
   used_ += bytes.copy(raw_.data() + used_, bytes.size());
 }
 

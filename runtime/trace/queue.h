@@ -12,6 +12,7 @@
 #include <memory>
 #include <new>
 #include <string_view>
+#include <utility>
 
 #include "base/address.h"
 #include "base/address_filter.h"
@@ -86,7 +87,7 @@ class Queue {
 
   // Release, with the acquire in `take_losses`: the news of a lost free follows its block's allocation.
   void count_loss(LossKind kind, std::uint64_t count = 1) noexcept {
-    losses_[static_cast<std::size_t>(kind)].fetch_add(count, std::memory_order_release);
+    losses_[std::to_underlying(kind)].fetch_add(count, std::memory_order_release);
   }
   [[nodiscard]] Lost take_losses() noexcept;
 

@@ -235,7 +235,7 @@ void Recorder::name_code(std::uint64_t start, std::uint64_t end, std::string_vie
 
 void Recorder::suppress(std::string_view line) {
   const std::scoped_lock lock(tables_);
-  if (std::ranges::find(suppressions_, line) != suppressions_.end()) return;
+  if (std::ranges::contains(suppressions_, line)) return;
   send(Mark{Record::kSuppressions}, suppressions_.emplace_back(line));
 }
 

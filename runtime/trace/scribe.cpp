@@ -191,7 +191,7 @@ void Scribe::note_footprints(const FootprintNews& news) {
 }
 
 void Scribe::note_loss(const Lost& lost) {
-  if (lost.counts[static_cast<std::size_t>(LossKind::kFree)] != 0) certainty_.note_lost_frees(last_id_);
+  if (lost.counts[std::to_underlying(LossKind::kFree)] != 0) certainty_.note_lost_frees(last_id_);
   Fields fields;
   for (const std::uint64_t count : lost.counts) fields.number(count);
   record(Record::kLoss, fields);

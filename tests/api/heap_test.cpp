@@ -165,9 +165,7 @@ TEST(GrowingStructs, AnOutputIsFilledToItsOwnSize) {
 }
 
 template <class Type>
-concept HasDescribableField = requires {
-  TALLY_REF(Type, field);
-};
+concept HasDescribableField = requires { TALLY_REF(Type, field); };
 
 template <std::size_t Offset>
 struct FieldAt {

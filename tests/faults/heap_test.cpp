@@ -32,12 +32,9 @@ void create_and_register() {
   if (!vm.try_start(*options, TALLY_SCAN_THREADS | TALLY_SCAN_STATICS)) return;
   check(tally_limit_read(vm.heap).source_bytes == kContainerBytes, "the container's limit is not missed");
 
-  succeeded(tally_roots_add(
-      vm.heap, [](tally_visitor*, void*) {}, nullptr));
-  succeeded(tally_weak_roots_add(
-      vm.heap, [](tally_visitor*, void*) {}, nullptr));
-  succeeded(tally_listener_add(
-      vm.heap, [](const tally_gc_event*, void*) {}, nullptr));
+  succeeded(tally_roots_add(vm.heap, [](tally_visitor*, void*) {}, nullptr));
+  succeeded(tally_weak_roots_add(vm.heap, [](tally_visitor*, void*) {}, nullptr));
+  succeeded(tally_listener_add(vm.heap, [](const tally_gc_event*, void*) {}, nullptr));
   given(tally_gauge_register(vm.heap, "a name that needs a block of its own", "bytes"));
   const tally_threshold_info threshold{.bytes = kMiB, .callback = [](const tally_crossing*, void*) {}};
   given(tally_threshold_add(vm.heap, &threshold));

@@ -42,7 +42,7 @@ struct Holdings {
 };
 
 nlink_t thread_count() {
-  struct stat tasks {};
+  struct stat tasks{};
   check(stat("/proc/self/task", &tasks) == 0, "/proc is there");
   return tasks.st_nlink;
 }

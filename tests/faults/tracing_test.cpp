@@ -64,11 +64,8 @@ void trace_everything(const Flags& flags, bool has_guest_stacks) {
 }
 
 TEST(FaultSweep, TraceEverySpaceWithNativeStacks) {
-  sweep(
-      [] {
-        trace_everything({"--mem-trace-sample=0", "--mem-trace-spaces=all"}, false);
-      },
-      {Call::kMalloc, Call::kFile, Call::kWrite, Call::kThread});
+  sweep([] { trace_everything({"--mem-trace-sample=0", "--mem-trace-spaces=all"}, false); },
+        {Call::kMalloc, Call::kFile, Call::kWrite, Call::kThread});
 }
 
 TEST(FaultSweep, TraceWithGuestStacksAndOwners) {
@@ -76,11 +73,8 @@ TEST(FaultSweep, TraceWithGuestStacksAndOwners) {
 }
 
 TEST(FaultSweep, TraceSampledTotals) {
-  sweep(
-      [] {
-        trace_everything({"--mem-trace-sample=1", "--mem-trace-totals=1h"}, true);
-      },
-      {Call::kMalloc, Call::kWrite});
+  sweep([] { trace_everything({"--mem-trace-sample=1", "--mem-trace-totals=1h"}, true); },
+        {Call::kMalloc, Call::kWrite});
 }
 
 void trace_from_creation_to_destruction() {

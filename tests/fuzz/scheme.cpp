@@ -39,7 +39,7 @@ void scheme_reader(std::string_view input) {
 void scheme_compiler(std::string_view input) {
   std::string folded(input);
   std::ranges::transform(folded, folded.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  if (folded.find("include") != std::string::npos) return;  // It would read files outside the scratch folder.
+  if (folded.contains("include")) return;  // It would read files outside the scratch folder.
 
   const test::OwnedHeap owner = test::make_heap({"--mem-limit=6M", "--gc-threads=1"});
   scheme::Machine machine(owner.get(), scheme::all_primitives());

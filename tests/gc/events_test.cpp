@@ -121,8 +121,7 @@ TEST(Trigger, TheVmsOwnReadsTheFootprintAndIsObeyedUntilRemoved) {
 
 TEST(Trigger, OneThatAlwaysFiresStillLetsAllocationProceed) {
   const TestHeap heap;
-  tally_trigger_set(
-      heap.get(), [](const tally_trigger_info*, void*) { return TALLY_COLLECT_FULL; }, nullptr);
+  tally_trigger_set(heap.get(), [](const tally_trigger_info*, void*) { return TALLY_COLLECT_FULL; }, nullptr);
   make_garbage(heap.self(), kNodesPerMiB);
   EXPECT_NE(tally_alloc(heap.self(), kBlob, kMiB), nullptr);
   EXPECT_THAT(heap.gc().collections, testing::AllOf(testing::Ge(2), testing::Le(100)));

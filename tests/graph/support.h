@@ -37,6 +37,6 @@ inline std::uint64_t figure_of(const graph::Node& node, std::string_view name = 
   return figure->number;
 }
 
-inline bool has_text(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+inline bool has_text(std::string_view text, std::string_view part) { return text.contains(part); }
 
 }  // namespace tally::test

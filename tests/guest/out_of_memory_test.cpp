@@ -127,8 +127,7 @@ TEST_F(Handler, TheHeapRecoversFromAHundredThrows) {
 
 TEST_F(Handler, TheHeapRecoversFromAHundredJumps) {
   static std::jmp_buf landing;
-  tally_oom_handler_set(
-      heap_.get(), [](const tally_oom_info*, void*) -> bool { std::longjmp(landing, 1); }, nullptr);
+  tally_oom_handler_set(heap_.get(), [](const tally_oom_info*, void*) -> bool { std::longjmp(landing, 1); }, nullptr);
   const std::function<void()> hoard = [&] { fill(); };
   const std::function<void()> grow = [&] { static_cast<void>(self_.resize(list_.get(), kMiB)); };
   const auto jumps_out = [&](int depth, const std::function<void()>& work) {

@@ -243,7 +243,7 @@ TEST(Idle, SchemeShrinksWhileItWaitsForInput) {
   std::fflush(input);
   EXPECT_TRUE(eventually([&] {
     const std::vector<std::string> log = folder.lines("log");
-    return !log.empty() && log.back().find("idle") != std::string::npos;
+    return !log.empty() && log.back().contains("idle");
   }));
   std::fputs("#(1)) rest\n", input);
   EXPECT_EQ(pclose(input), 0);

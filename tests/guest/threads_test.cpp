@@ -21,7 +21,7 @@ TEST(Signals, CollectionsNeedNoneAndInterruptNobody) {
   const auto handlers = [] {
     std::vector<sighandler_t> all;
     for (int number = 1; number < NSIG; ++number) {
-      struct sigaction action {};
+      struct sigaction action{};
       sigaction(number, nullptr, &action);
       all.push_back(action.sa_handler);
     }

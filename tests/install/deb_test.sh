@@ -10,7 +10,7 @@ dpkg-deb --raw-extract "$package" root
 (cd root && md5sum --quiet --check DEBIAN/md5sums)
 dpkg-deb --contents "$package" >contents
 test -z "$(sed -E '\#^(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root .* \./usr/#d' contents)"
-grep ldconfig root/DEBIAN/postinst
+grep ldconfig root/DEBIAN/triggers
 grep "^libtally ${2%.*} tally " root/DEBIAN/shlibs
 
 # Any soname in a binary counts, whether it is linked or given to dlopen. Each package that has one is in Depends,

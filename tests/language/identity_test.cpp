@@ -54,7 +54,9 @@ TEST(Pins, AddUpAndHoldNothingButTheirObject) {
   const Node* const address = node.get();
   {
     const Pin<Node> outer(self, node.get());
-    { const Pin<Node> inner(self, node.get()); }
+    {
+      const Pin<Node> inner(self, node.get());
+    }
     const Node* const neighbours_address = neighbour.get();
     make_garbage(self.get(), 1);
     EXPECT_EQ(node.get(), address);

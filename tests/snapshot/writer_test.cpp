@@ -130,8 +130,7 @@ TEST(Snapshot, ShowsEachKindOfRoot) {
   const Rooted<Node> scoped(self, new_node(self, 4));
   tally_handle_new(self, new_node(self, 5));
   tally_pin(self, new_node(self, 6));
-  tally_finalizer_add(
-      self, new_node(self, 7), [](tally_mutator*, void*, void*) {}, nullptr);
+  tally_finalizer_add(self, new_node(self, 7), [](tally_mutator*, void*, void*) {}, nullptr);
   tally_weak_new(self, scoped.get());
 
   EXPECT_EQ(

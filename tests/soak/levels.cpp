@@ -10,7 +10,7 @@ namespace {
 
 struct Level {
   const char* name;
-  std::uint64_t Levels::*field;
+  std::uint64_t Levels::* field;
   std::uint64_t noise;  // `malloc` and mimalloc keep more or fewer of their pages and mappings from cycle to cycle.
 };
 

@@ -12,7 +12,7 @@ export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 # The host leaks on purpose
 
 "$2" -std=c++23 -g -O2 -I "$3" -c "$source" -o host.o
 link=("${@:4}")
-"${link[0]}" host.o "${link[@]:1}" -o host
+"${link[0]}" host.o "${link[@]:1}" -Wl,--build-id -o host
 line() { sed -n "\|// $1\$|=" "$source"; }
 leak() { tally report "$@" --json --by stack --cost leaked | jq -r '.stacks[0].frames | map("\(.function):\(.line)") | join(" ")'; }
 
@@ -56,3 +56,12 @@ grep -F "$work/host is missing" warning
 [[ $(leak trace --debug-dir by-id) == "$named" ]]
 [[ $(leak standalone 2>warning) == "$named" ]]
 test ! -s warning
+
+# Some linkers give no build id unless asked.
+"${link[0]}" host.o "${link[@]:1}" -Wl,--build-id=none -o host
+./host --mem-trace=trace --mem-trace-sample=0
+[[ $(leak trace) == "$named" ]]
+touch host
+[[ $(leak trace 2>warning) != *serve* ]]
+grep -F "$work/host has no build id, and was written after the trace began" warning
+[[ $(leak trace --debug-dir "$work") == "$named" ]]

@@ -71,8 +71,7 @@ class TraceBuilder {
   void move(Block& block);
   void use(const Block& block) { encoder.access(block.slot, true, 0, 1); }
   void step() { encoder.record(trace::Record::kStep); }
-  void collect(
-      tally_collect_kind kind, const std::function<void()>& work = [] {});
+  void collect(tally_collect_kind kind, const std::function<void()>& work = [] {});
   void end_chunk() { bytes_ += encoder.take_chunk(); }
   [[nodiscard]] std::string finish();
 

@@ -100,8 +100,8 @@ TEST_P(TraceHost, AFullTraceHasTheRightSitesAndTotals) {
 
     double leaked = 0, garbage = 0;
     for (const auto& [site, count] : run.sites(true)) {
-      leaked += site.find(" at remember:") != std::string::npos ? count : 0;
-      garbage += site.find(" at churn:") != std::string::npos ? count : 0;
+      leaked += site.contains(" at remember:") ? count : 0;
+      garbage += site.contains(" at churn:") ? count : 0;
     }
     EXPECT_EQ(std::pair(leaked, garbage), std::pair(100.0, 0.0));
   }

@@ -23,7 +23,7 @@ class Budget {
   [[nodiscard]] bool is_in_doubt(const Profile& profile, const Profile* base) const;
   // Whether the run is sampled so thinly that it could well show none of the bytes that would exceed it.
   [[nodiscard]] bool is_finer_than_samples(const Profile& profile, const Profile* base) const;
-  [[nodiscard]] bool is_on(std::int64_t Costs::*cost) const { return cost_ != nullptr && cost_->member == cost; }
+  [[nodiscard]] bool is_on(std::int64_t Costs::* cost) const { return cost_ != nullptr && cost_->member == cost; }
   [[nodiscard]] bool is_bytes() const { return cost_ != nullptr ? cost_->is_bytes : figure_ == &Run::peak_rss_bytes; }
 
  private:
@@ -33,7 +33,7 @@ class Budget {
 
   std::string text_;
   const CostKind* cost_ = nullptr;  // If null, `figure_` says what is judged.
-  std::uint64_t Run::*figure_ = nullptr;
+  std::uint64_t Run::* figure_ = nullptr;
   double limit_ = 0;
   bool is_percentage_ = false;
   bool includes_limit_ = false;

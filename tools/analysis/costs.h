@@ -33,7 +33,7 @@ struct Costs {
 struct CostKind {
   std::string_view name;  // On the command line.
   std::string_view json_name;
-  std::int64_t Costs::*member;
+  std::int64_t Costs::* member;
   bool is_bytes;
 
   [[nodiscard]] std::int64_t of(const Costs& costs) const { return costs.*member; }

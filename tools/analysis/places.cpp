@@ -18,7 +18,7 @@ bool is_allocator(std::string_view function, Run::Format format) {
   if (function.starts_with("operator new")) return true;
   if (format != Run::Format::kTally) return false;
   if (function.starts_with("tally_")) return true;
-  if (function.find("tally::api::") == std::string_view::npos) return false;
+  if (!function.contains("tally::api::")) return false;
   // A template's name comes after its return type, and either may be the C++ API's.
   const std::string shortened = shorten_templates(function);
   const std::string_view head = std::string_view(shortened).substr(0, shortened.find('('));
@@ -96,7 +96,7 @@ PlaceId Places::intern(const Key& key, Run::Format format) {
   const std::string_view function = names_[key.function];
   const bool is_native = key.code == Code::kNative;
   Place place{function, names_[key.file], names_[key.module], key.line, key.address, !is_native};
-  if (is_native && !options_.full_templates && function.find('<') != std::string_view::npos) {
+  if (is_native && !options_.full_templates && function.contains('<')) {
     place.function = names_[names_.intern(shorten_templates(function))];
   }
   const bool has_default_rules = is_native && !options_.whole_stacks;

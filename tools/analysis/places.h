@@ -108,7 +108,7 @@ class StackWalker {
 
  private:
   // Gives `start` if the rule holds for all its callers too.
-  [[nodiscard]] Cursor past(bool Places::Rules::*rule, Cursor start) const {
+  [[nodiscard]] Cursor past(bool Places::Rules::* rule, Cursor start) const {
     for (Cursor at = start; at; at = caller(at)) {
       if (!(places_.rules(place(at)).*rule)) return at;
     }

@@ -64,7 +64,7 @@ void add_embedded_suppressions(std::vector<Suppression>& rules, const Run& run) 
 
 void add_suppression_file(std::vector<Suppression>& rules, const std::string& path) {
   InputFile file(path);
-  if (file.start().find('\0') != std::string_view::npos) fail("{} is not UTF-8 text; save it as UTF-8", path);
+  if (file.start().contains('\0')) fail("{} is not UTF-8 text; save it as UTF-8", path);
   LineBlocks blocks(file);
   std::size_t number = 0, bytes = 0;
   const auto add_lines = [&](std::string_view text) {

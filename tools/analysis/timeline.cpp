@@ -1,6 +1,7 @@
 #include "analysis/timeline.h"
 
-#include <numeric>
+#include <algorithm>
+#include <functional>
 
 namespace tally::tool {
 namespace {
@@ -35,7 +36,7 @@ void coarsen(std::vector<Point>& series, Nanoseconds slot_length) {
 }  // namespace
 
 std::int64_t total_bytes(const Footprint& footprint) {
-  return std::accumulate(footprint.bytes.begin(), footprint.bytes.end(), std::int64_t{0});
+  return std::ranges::fold_left(footprint.bytes, std::int64_t{0}, std::plus());
 }
 
 template <class Point>

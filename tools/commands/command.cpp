@@ -60,7 +60,7 @@ Option& Usage::choice(std::string names, const std::vector<std::string>& choices
   std::string all;
   for (const std::string& choice : choices) all.append(all.empty() ? "" : "|").append(choice);
   return add(std::move(names), all, std::move(help), [&target, choices, all](const std::string& text) {
-    if (std::ranges::find(choices, text) == choices.end()) wrong_usage("'{}' is not one of {}", text, all);
+    if (!std::ranges::contains(choices, text)) wrong_usage("'{}' is not one of {}", text, all);
     target = text;
   });
 }

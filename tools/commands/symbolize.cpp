@@ -62,7 +62,7 @@ class SymbolizeCommand final : public Command {
     if (written == 0) fail("{} is cut before its first record", path_);
     if (!reader.is_complete()) warn(fmt::format("{} is cut short; it was copied as far as it goes", path_));
 
-    append_symbols(resolve_native_frames(reader.tables(), symbols_), output);
+    append_symbols(resolve_native_frames(reader, symbols_), output);
     output.commit();
     return Status::kDone;
   }

@@ -14,7 +14,7 @@ std::string inside_quotes(std::string_view name) {
   std::string text;
   bool may_begin_cell = true;
   for (const char letter : plain(name)) {
-    if (may_begin_cell && std::string_view("=+-@").find(letter) != std::string_view::npos) text += '\'';
+    if (may_begin_cell && std::string_view("=+-@").contains(letter)) text += '\'';
     if (letter == '"') text += '"';
     text += letter;
     may_begin_cell = letter == ';' || (may_begin_cell && (letter == ' ' || letter == '"'));

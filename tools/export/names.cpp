@@ -9,7 +9,7 @@ namespace tally::tool {
 std::string escaped(std::string_view text, std::string_view reserved) {
   std::string result;
   for (const char letter : plain(text)) {
-    if (reserved.find(letter) == std::string_view::npos) {
+    if (!reserved.contains(letter)) {
       result += letter;
     } else {
       result += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));

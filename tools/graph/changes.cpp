@@ -9,7 +9,7 @@ namespace tally::tool {
 namespace {
 
 void add_side(GraphChanges& changes, std::map<std::string, NodeChange>& by_name, const Moment& moment,
-              NodeAmounts NodeChange::*side) {
+              NodeAmounts NodeChange::* side) {
   const graph::Graph merged = moment.merge();
   (changes.total.*side).add(merged[graph::kRoot].size, merged[graph::kRoot].effective, 0);
   for (graph::Index index = 1; index < merged.nodes().size(); ++index) {

@@ -81,7 +81,7 @@ void set_file(trace::Symbol& symbol, const char* file) { symbol.file = file != n
 }  // namespace
 
 std::unique_ptr<Binary> Binary::open(const std::string& path, const std::vector<std::string>& debug_folders) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;  // Opening a pipe would hang.
   unsetenv("DEBUGINFOD_URLS");
 

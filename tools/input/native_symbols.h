@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "trace_reader/contents.h"
+#include "trace_reader/reader.h"
 
 namespace tally::tool {
 
@@ -19,9 +19,9 @@ struct ResolvedFrame {
   std::vector<trace::Symbol> symbols;  // Innermost first. Empty if the right binary has no name for the address.
 };
 
-// Resolves the native frames that have no symbols yet. A module whose binary is missing, or has another build id, gets
+// Resolves the native frames that have no symbols yet. A module whose binary is missing, or has been rebuilt, gets
 // a warning, and its frames are left out.
-[[nodiscard]] std::vector<ResolvedFrame> resolve_native_frames(const trace::Tables& tables,
+[[nodiscard]] std::vector<ResolvedFrame> resolve_native_frames(const trace::Reader& reader,
                                                                const SymbolOptions& options);
 
 }  // namespace tally::tool

@@ -28,7 +28,7 @@ void check_selection(const std::string& path, const ReadOptions& options, const 
   if (options.window.from > run.duration) {
     fail("{} ends at {}, before the window begins", path, human_time(run.duration));
   }
-  if (!options.pool.empty() && std::ranges::find(run.pools, options.pool) == run.pools.end()) {
+  if (!options.pool.empty() && !std::ranges::contains(run.pools, options.pool)) {
     fail("{} has no pool named '{}'; `tally report` lists its pools", path, options.pool);
   }
 }

@@ -89,7 +89,7 @@ void TallyDefinitions::finish() {
 
   if (options_.is_repeat) return;
   for (const auto& [frame, symbols] : tables_.symbols) set_symbols(frame, symbols);
-  for (const auto& [frame, symbols] : resolve_native_frames(tables_, options_.symbols)) set_symbols(frame, symbols);
+  for (const auto& [frame, symbols] : resolve_native_frames(reader_, options_.symbols)) set_symbols(frame, symbols);
 }
 
 // Namesakes are numbered in the order of their first block, which unlike the kernel's ids holds from run to run.

@@ -14,9 +14,7 @@ using trace::Event;
 class TallyReader {
  public:
   TallyReader(InputFile& file, const ReadOptions& options, Trace& trace, EventStream& events)
-      : reader_([&file](char* into, std::size_t room) {
-          return file.read({into, room});
-        }),
+      : reader_([&file](char* into, std::size_t room) { return file.read({into, room}); }),
         options_(options),
         run_(trace.run),
         events_(events),

@@ -78,7 +78,7 @@ void TallyTotals::finish(Nanoseconds end) {
   for (const Account& sums : accounts_) {
     if (!sums.source.is_wanted || (sums.live.blocks == 0 && sums.live.bytes == 0)) continue;
     const bool by_hand = sums.source.reclaimer == trace::Reclaimer::kHand;
-    const auto unjudged_part = [&](std::int64_t Amount::*part) {
+    const auto unjudged_part = [&](std::int64_t Amount::* part) {
       return by_hand ? std::min(sums.live.*part, sums.unknown.*part)
                      : sums.live.*part - std::min(sums.live.*part, sums.held.*part);
     };

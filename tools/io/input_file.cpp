@@ -93,7 +93,7 @@ class Gzip final : public Decompressor {
 
 InputFile::InputFile(std::string path) : path_(std::move(path)), buffer_(kBufferBytes, '\0') {
   file_.reset(path_ == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path_.c_str(), "r"));
-  struct stat status {};
+  struct stat status{};
   if (file_ == nullptr || fstat(fileno(file_.get()), &status) != 0) fail_with_errno("open", path_);
   if (S_ISREG(status.st_mode)) size_ = status.st_size;
   refill();
@@ -156,15 +156,15 @@ void InputFile::refill() {
 }
 
 void require_rereadable(const std::string& path, std::string_view purpose) {
-  struct stat status {};
+  struct stat status{};
   if (path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))) {
     wrong_usage("{} reads the trace twice, so it needs a file and not a pipe", purpose);
   }
 }
 
 void require_other_file(const std::string& output, const std::string& input, std::string_view noun) {
-  struct stat from {};
-  struct stat to {};
+  struct stat from{};
+  struct stat to{};
   const bool is_file =
       (input == "-" ? fstat(STDIN_FILENO, &from) : stat(input.c_str(), &from)) == 0 && S_ISREG(from.st_mode);
   if (is_file && output != "-" && stat(output.c_str(), &to) == 0 && from.st_dev == to.st_dev &&

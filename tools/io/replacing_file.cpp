@@ -34,7 +34,7 @@ void remove_if_interrupted(const std::string& draft) {
 }  // namespace
 
 ReplacingFile::ReplacingFile(std::string path) : path_(std::move(path)) {
-  struct stat earlier {};
+  struct stat earlier{};
   const bool exists = stat(path_.c_str(), &earlier) == 0;
   if (path_ == "-") {
     stream_ = fdopen(dup(STDOUT_FILENO), "w");

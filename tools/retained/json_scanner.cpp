@@ -181,7 +181,7 @@ void JsonScanner::skip(int depth) {
   if (first == '"') {
     std::ignore = string();
   } else if (first == '-' || is_decimal(first)) {
-    while (has(1) && (is_decimal(*at_) || std::string_view("+-.eE").find(*at_) != std::string_view::npos)) ++at_;
+    while (has(1) && (is_decimal(*at_) || std::string_view("+-.eE").contains(*at_))) ++at_;
   } else if (!try_take("true") && !try_take("false") && !try_take("null")) {
     refuse_expecting("a value");
   }

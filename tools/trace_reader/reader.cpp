@@ -2,6 +2,8 @@
 
 #include "trace_reader/reader.h"
 
+#include <utility>
+
 namespace tally::trace {
 namespace {
 
@@ -135,7 +137,7 @@ Event Reader::next() {
         return whole(Event::kSetOwner);
       }
       default:
-        if (kind < static_cast<std::uint8_t>(Record::kRun)) fail_range("the kind of record", kind);
+        if (kind < std::to_underlying(Record::kRun)) fail_range("the kind of record", kind);
         if (const Event event = read_sized(static_cast<Record>(kind)); event != Event::kEnd) return event;
     }
   }

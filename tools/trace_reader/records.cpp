@@ -1,6 +1,7 @@
 // The records that have a length.
 
 #include <cstring>
+#include <utility>
 
 #include "trace_reader/reader.h"
 
@@ -153,7 +154,8 @@ void Reader::read_definition(Record kind, FieldReader& fields) {
       site.space = fields.below("space", TALLY_SPACE_COUNT);
       site.type = fields.string_id();
       site.pool = fields.string_id();
-      site.reclaimer = static_cast<Reclaimer>(fields.below("reclaimer", static_cast<int>(Reclaimer::kVmCollector) + 1));
+      site.reclaimer =
+          static_cast<Reclaimer>(fields.below("reclaimer", std::to_underlying(Reclaimer::kVmCollector) + 1));
       tables_.sites.push_back(site);
       return site_sizes_.push_back(0);
     }

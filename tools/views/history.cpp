@@ -79,7 +79,7 @@ void write_history(JsonWriter& json, const Trace& trace, const CallTree& tree, N
   for (const auto& [name, value] : labels_of(trace, trace.origins[birth.origin])) json.key(name).value(value);
   write_frames(json, tree, node);
   std::vector<Entry> entries = history.first;
-  entries.insert(entries.end(), history.last.begin(), history.last.end());
+  entries.append_range(history.last);
   write_objects(json, "events", entries, [&](const Entry& entry) {
     json.key("event").value(describe(trace, entry.event).json_name);
     json.key("time_ns").value(entry.event.time);

@@ -4,7 +4,7 @@
 
 namespace tally::tool {
 
-Costs Report::difference(Costs Profile::*costs) const {
+Costs Report::difference(Costs Profile::* costs) const {
   Costs result = profile.*costs;
   if (base != nullptr) result += -(base->*costs);
   return result;

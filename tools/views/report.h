@@ -33,7 +33,7 @@ struct Report {
   bool is_filtered;
   std::string subject, base_subject;  // "app.trace" or "step 3 of app.trace".
 
-  [[nodiscard]] Costs difference(Costs Profile::*costs) const;
+  [[nodiscard]] Costs difference(Costs Profile::* costs) const;
   [[nodiscard]] bool is_estimate() const;
   [[nodiscard]] bool knows(const CostKind& cost) const;
 

@@ -23,7 +23,7 @@ void request_interruption(int /*signal*/) {
 
 // A handler runs once, so that a second SIGINT ends a program that is stuck in C.
 void on_sigint(void (*handler)(int)) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = handler;
   action.sa_flags = SA_RESETHAND;
   sigaction(SIGINT, &action, nullptr);

@@ -60,7 +60,7 @@ struct Loaded {
 // This raises no Lua error, so it may own memory. A precompiled chunk, or one with all the variables that Lua allows,
 // cannot take the prologue.
 Loaded load_with_prologue(lua_State* state, std::string_view text, const char* chunk_name) {
-  if (is_traced(state) || text.find("trace_start") != std::string_view::npos) {
+  if (is_traced(state) || text.contains("trace_start")) {
     const std::string whole = std::string(kPrologue).append(text);
     if (luaL_loadbuffer(state, whole.data(), whole.size(), chunk_name) == LUA_OK) return {LUA_OK, true};
     lua_pop(state, 1);
@@ -79,7 +79,7 @@ std::string_view code_in(std::string_view file) {
 
 // False leaves it to Lua's own loader, which takes a stream as it comes, and words the errors.
 bool try_load_file(lua_State* state, const char* path, Loaded& loaded) {
-  struct stat status {};
+  struct stat status{};
   const bool is_regular = path != nullptr && stat(path, &status) == 0 && S_ISREG(status.st_mode);
   if (!is_regular && !is_traced(state)) return false;
   std::FILE* file = path != nullptr ? std::fopen(path, "r") : stdin;

@@ -57,7 +57,7 @@ static int close_script_nodes(lua_State* state) {
   ScriptNodes* all = lua_touserdata(state, 1);
   tally_provider_remove(all->heap, all->provider);
   tdestroy(all->nodes, free);
-  *all = (ScriptNodes){.heap = NULL};
+  *all = (ScriptNodes){.heap = nullptr};
   return 0;
 }
 
@@ -76,25 +76,25 @@ void tally_impl_lua_prepare_nodes(lua_State* state, tally_heap* heap) {
 static ScriptNode* try_insert(ScriptNodes* all, const char* name) {
   const size_t name_bytes = strlen(name) + 1;
   ScriptNode* node = malloc(sizeof *node + name_bytes);
-  if (node == NULL) return NULL;
+  if (node == nullptr) return nullptr;
   node->name = memcpy(node + 1, name, name_bytes);
-  if (tsearch(node, &all->nodes, compare_names) != NULL) return node;
+  if (tsearch(node, &all->nodes, compare_names) != nullptr) return node;
   free(node);
-  return NULL;
+  return nullptr;
 }
 
 /* Negative `bytes` remove the node. */
 static bool try_set(ScriptNodes* all, const char* name, lua_Integer bytes, lua_Integer objects) {
   const ScriptNode key = {.name = name};
   ScriptNode* const* found = tfind(&key, &all->nodes, compare_names);
-  ScriptNode* node = found != NULL ? *found : NULL;
+  ScriptNode* node = found != nullptr ? *found : nullptr;
   if (bytes < 0) {
     tdelete(&key, &all->nodes, compare_names);
     free(node);
     return true;
   }
-  if (node == NULL) node = try_insert(all, name);
-  if (node == NULL) return false;
+  if (node == nullptr) node = try_insert(all, name);
+  if (node == nullptr) return false;
   node->bytes = bytes;
   node->objects = objects;
   return true;
@@ -114,9 +114,9 @@ static int set_node(lua_State* state) {
   const char* name = lua_pushfstring(state, "vm/lua/%s", luaL_checkstring(state, 1));
   lua_rawgetp(state, LUA_REGISTRYINDEX, &kScriptNodesKey);
   ScriptNodes* all = lua_touserdata(state, -1);
-  if (all == NULL || all->heap == NULL) return 0;
-  if (all->provider == NULL) all->provider = tally_provider_add(all->heap, "tally.node", provide_script_nodes, all);
-  if (all->provider == NULL) return luaL_error(state, "%s", tally_last_error());
+  if (all == nullptr || all->heap == nullptr) return 0;
+  if (all->provider == nullptr) all->provider = tally_provider_add(all->heap, "tally.node", provide_script_nodes, all);
+  if (all->provider == nullptr) return luaL_error(state, "%s", tally_last_error());
   pthread_mutex_lock(&all->mutex);
   const bool is_set = try_set(all, name, bytes, objects);
   pthread_mutex_unlock(&all->mutex);
@@ -124,20 +124,21 @@ static int set_node(lua_State* state) {
 }
 
 static tally_detail detail_argument(lua_State* state, int argument) {
-  static const char* const kLevels[] = {"background", "light", "detailed", NULL};
+  static const char* const kLevels[] = {"background", "light", "detailed", nullptr};
   return luaL_checkoption(state, argument, "detailed", kLevels);
 }
 
 static int graph(lua_State* state) {
-  static const char* const kFormats[] = {[TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", NULL};
+  static const char* const kFormats[] = {[TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", nullptr};
   const tally_detail detail = detail_argument(state, 1);
   const tally_report_format format = luaL_checkoption(state, 2, "text", kFormats);
   return tally_impl_lua_give_text(state, tally_graph_report(heap_of(state), detail, format));
 }
 
 static int dump(lua_State* state) {
-  const char* path = luaL_optstring(state, 1, NULL);
+  const char* path = luaL_optstring(state, 1, nullptr);
   return answer(state, tally_graph_dump(heap_of(state), detail_argument(state, 2), path));
 }
 
-const luaL_Reg tally_impl_lua_graph_functions[] = {{"node", set_node}, {"graph", graph}, {"dump", dump}, {NULL, NULL}};
+const luaL_Reg tally_impl_lua_graph_functions[] = {
+    {"node", set_node}, {"graph", graph}, {"dump", dump}, {nullptr, nullptr}};

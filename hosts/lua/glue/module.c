@@ -44,8 +44,8 @@ static int stats(lua_State* state) {
 static int gauge(lua_State* state) {
   const char* name = luaL_checkstring(state, 1);
   const lua_Integer value = luaL_checkinteger(state, 2);
-  tally_gauge* registered = tally_gauge_register(heap_of(state), name, luaL_optstring(state, 3, NULL));
-  if (registered == NULL) return luaL_error(state, "%s", tally_last_error());
+  tally_gauge* registered = tally_gauge_register(heap_of(state), name, luaL_optstring(state, 3, nullptr));
+  if (registered == nullptr) return luaL_error(state, "%s", tally_last_error());
   tally_gauge_set(registered, value);
   return 0;
 }
@@ -56,7 +56,7 @@ static int copy_text(lua_State* state) {
 }
 
 int tally_impl_lua_give_text(lua_State* state, char* text) {
-  if (text == NULL) return luaL_error(state, "%s", tally_last_error());
+  if (text == nullptr) return luaL_error(state, "%s", tally_last_error());
   /* Protected, so that `text` is freed even if Lua has no memory for its copy. */
   lua_pushcfunction(state, copy_text);
   lua_pushlightuserdata(state, text);
@@ -68,14 +68,14 @@ int tally_impl_lua_give_text(lua_State* state, char* text) {
 static int report(lua_State* state) {
   enum { kPrometheus = TALLY_REPORT_JSON + 1 };
   static const char* const kFormats[] = {
-      [TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", [kPrometheus] = "prometheus", NULL};
+      [TALLY_REPORT_TEXT] = "text", [TALLY_REPORT_JSON] = "json", [kPrometheus] = "prometheus", nullptr};
   const int format = luaL_checkoption(state, 1, "text", kFormats);
-  char* text = format == kPrometheus ? tally_prometheus(heap_of(state), NULL) : tally_report(heap_of(state), format);
+  char* text = format == kPrometheus ? tally_prometheus(heap_of(state), nullptr) : tally_report(heap_of(state), format);
   return tally_impl_lua_give_text(state, text);
 }
 
 static int open_module(lua_State* state) {
-  static const luaL_Reg kFunctions[] = {{"stats", stats}, {"report", report}, {"gauge", gauge}, {NULL, NULL}};
+  static const luaL_Reg kFunctions[] = {{"stats", stats}, {"report", report}, {"gauge", gauge}, {nullptr, nullptr}};
   luaL_newlibtable(state, kFunctions);
   lua_pushlightuserdata(state, heap_of(state));
   luaL_setfuncs(state, kFunctions, 1);

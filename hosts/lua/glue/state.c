@@ -40,11 +40,11 @@ static int equip(lua_State* state) {
 
 lua_State* tally_lua_newstate(tally_lua* glue) {
   lua_State* state = lua_newstate(tally_lua_alloc, glue);
-  if (state == NULL) return NULL;
+  if (state == nullptr) return nullptr;
   lua_atpanic(state, panic);
   lua_pushcfunction(state, equip);
   lua_pushlightuserdata(state, glue->impl_heap);
   if (lua_pcall(state, 1, 0, 0) == LUA_OK) return state;
   lua_close(state);
-  return NULL;
+  return nullptr;
 }

@@ -12,7 +12,7 @@ static void collect_for_trace(lua_State* state, tally_heap* heap) {
 void tally_lua_trace_teardown(tally_lua* glue, lua_State* state) {
   collect_for_trace(state, glue->impl_heap);
   tally_trace_teardown(glue->impl_heap);
-  tally_lua_trace_stacks(glue, NULL);
+  tally_lua_trace_stacks(glue, nullptr);
 }
 
 /* Takes the options, and a table in which `sample = 0` stands for --mem-trace-sample=0. */
@@ -22,7 +22,7 @@ static int set_options(lua_State* state) {
     const char* name = lua_pushfstring(state, "mem-trace-%s", lua_tostring(state, 3));
     const bool is_bare = lua_isboolean(state, 4);
     if (is_bare && !lua_toboolean(state, 4)) continue;
-    const char* value = is_bare ? NULL : luaL_tolstring(state, 4, NULL);
+    const char* value = is_bare ? nullptr : luaL_tolstring(state, 4, nullptr);
     if (tally_options_set(lua_touserdata(state, 1), name, value) != TALLY_OK) {
       return luaL_error(state, "%s", tally_last_error());
     }
@@ -32,10 +32,10 @@ static int set_options(lua_State* state) {
 
 static int trace_start(lua_State* state) {
   const char* path = luaL_checkstring(state, 1);
-  if (lua_isnoneornil(state, 2)) return answer(state, tally_trace_start(heap_of(state), path, NULL));
+  if (lua_isnoneornil(state, 2)) return answer(state, tally_trace_start(heap_of(state), path, nullptr));
   luaL_checktype(state, 2, LUA_TTABLE);
   tally_options* options = tally_options_new();
-  if (options == NULL) return luaL_error(state, "%s", tally_last_error());
+  if (options == nullptr) return luaL_error(state, "%s", tally_last_error());
   /* Protected, so that the options are freed after an error. */
   lua_pushcfunction(state, set_options);
   lua_pushlightuserdata(state, options);
@@ -54,7 +54,7 @@ static int trace_stop(lua_State* state) {
 }
 
 static int step(lua_State* state) {
-  tally_trace_step(heap_of(state), luaL_optstring(state, 1, NULL));
+  tally_trace_step(heap_of(state), luaL_optstring(state, 1, nullptr));
   return 0;
 }
 
@@ -81,17 +81,17 @@ static int owner(lua_State* state) {
 
 static const void* check_object(lua_State* state) {
   const void* address = lua_topointer(state, 1);
-  luaL_argexpected(state, address != NULL, 1, "string, table, function, coroutine or userdata");
+  luaL_argexpected(state, address != nullptr, 1, "string, table, function, coroutine or userdata");
   return address;
 }
 
 static int set_owner(lua_State* state) {
-  tally_trace_owner_set(heap_of(state), check_object(state), luaL_optstring(state, 2, NULL));
+  tally_trace_owner_set(heap_of(state), check_object(state), luaL_optstring(state, 2, nullptr));
   return 0;
 }
 
 static int access(lua_State* state) {
-  static const char* const kKinds[] = {[TALLY_ACCESS_READ] = "read", [TALLY_ACCESS_WRITE] = "write", NULL};
+  static const char* const kKinds[] = {[TALLY_ACCESS_READ] = "read", [TALLY_ACCESS_WRITE] = "write", nullptr};
   tally_trace_access(heap_of(state), check_object(state), 1, luaL_checkoption(state, 2, "read", kKinds));
   return 0;
 }
@@ -103,4 +103,4 @@ const luaL_Reg tally_impl_lua_trace_functions[] = {{"trace_start", trace_start},
                                                    {"owner", owner},
                                                    {"set_owner", set_owner},
                                                    {"access", access},
-                                                   {NULL, NULL}};
+                                                   {nullptr, nullptr}};

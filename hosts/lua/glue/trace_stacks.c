@@ -40,14 +40,14 @@ enum {
 static _Thread_local bool is_walk_near;
 
 static const tally_lua* glue_of(lua_State* state) {
-  void* glue = NULL;
+  void* glue = nullptr;
   lua_getallocf(state, &glue);
   return glue;
 }
 
 static const Frame* top_frame(lua_State* state) {
   lua_Debug place;
-  return lua_getstack(state, 0, &place) ? (const Frame*)place.i_ci : NULL;
+  return lua_getstack(state, 0, &place) ? (const Frame*)place.i_ci : nullptr;
 }
 
 /* From 5.4.5 on, frames hold offsets in place of pointers while their stack is being reallocated. */
@@ -60,21 +60,21 @@ static bool runs_lua(const Frame* frame) { return (frame->function->tag & kTagBi
 static lua_State* resumed_by(lua_State* const* chain, int length) {
   lua_State* state = chain[length - 1];
   const Frame* frame = top_frame(state);
-  if (frame == NULL || !can_read(frame) || runs_lua(frame)) return NULL;
+  if (frame == nullptr || !can_read(frame) || runs_lua(frame)) return nullptr;
   for (int index = 0; index <= kMostSearchedValues && index <= lua_gettop(state); ++index) {
     lua_State* other = lua_tothread(state, index == 0 ? lua_upvalueindex(1) : index);
-    if (other == NULL || lua_status(other) != LUA_OK || top_frame(other) == NULL) continue;
+    if (other == nullptr || lua_status(other) != LUA_OK || top_frame(other) == nullptr) continue;
     int link = 0;
     while (link < length && chain[link] != other) ++link;
     if (link == length) return other;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* Fills in `root` and the coroutines that it has resumed, the running one last. Gives how many. */
 static int find_chain(lua_State* root, lua_State** chain) {
   int length = 0;
-  for (lua_State* next = root; next != NULL && length < kMostCoroutines; next = resumed_by(chain, length)) {
+  for (lua_State* next = root; next != nullptr && length < kMostCoroutines; next = resumed_by(chain, length)) {
     chain[length++] = next;
   }
   return length;
@@ -85,12 +85,12 @@ static int find_chain(lua_State* root, lua_State** chain) {
 static void keep_lines(lua_State* state, lua_Debug* place) {
   (void)place;
   if (!is_walk_near || !tally_trace_is_running(glue_of(state)->impl_heap)) {
-    lua_sethook(state, NULL, 0, 0);
+    lua_sethook(state, nullptr, 0, 0);
   }
 }
 
 static void start_keeping_lines(lua_State* state) {
-  if (lua_gethook(state) == NULL) lua_sethook(state, keep_lines, LUA_MASKCOUNT, kInstructionsPerHook);
+  if (lua_gethook(state) == nullptr) lua_sethook(state, keep_lines, LUA_MASKCOUNT, kInstructionsPerHook);
 }
 
 static void expect_walk(bool is_near, void* root) {
@@ -98,7 +98,7 @@ static void expect_walk(bool is_near, void* root) {
   lua_State* chain[kMostCoroutines];
   for (int link = find_chain(root, chain); link-- > 0;) {
     if (is_near) start_keeping_lines(chain[link]);
-    if (!is_near && lua_gethook(chain[link]) == keep_lines) lua_sethook(chain[link], NULL, 0, 0);
+    if (!is_near && lua_gethook(chain[link]) == keep_lines) lua_sethook(chain[link], nullptr, 0, 0);
   }
 }
 
@@ -113,13 +113,13 @@ static void add_frame(tally_backtrace* stack, lua_State* state, const Frame* fra
   char made_up[2 * LUA_IDSIZE];
   const char* name = place.name;
   if (!runs_lua(frame)) {
-    snprintf(made_up, sizeof made_up, "%s [C]", name != NULL ? name : "?");
+    snprintf(made_up, sizeof made_up, "%s [C]", name != nullptr ? name : "?");
     name = made_up;
     place.i_ci = (struct CallInfo*)frame->caller;
     if (runs_lua(frame->caller)) lua_getinfo(state, "Sl", &place);
   } else if (place.linedefined == 0) {
     name = "main chunk";
-  } else if (name == NULL) {
+  } else if (name == nullptr) {
     snprintf(made_up, sizeof made_up, "function <%s:%d>", place.short_src, place.linedefined);
     name = made_up;
   }
@@ -131,19 +131,19 @@ static uint64_t place_of(const Frame* frame) { return runs_lua(frame) ? (uintptr
 
 /* C functions that no Lua function has called are the host's, and have neither name nor line. */
 static bool is_under_lua(const Frame* frame) {
-  while (frame != NULL && !runs_lua(frame)) frame = frame->caller;
-  return frame != NULL;
+  while (frame != nullptr && !runs_lua(frame)) frame = frame->caller;
+  return frame != nullptr;
 }
 
 /* A frame's name comes from its caller's instruction, so its key has both. Keys hold until new code may lie where old
  * code did, which only a callback that sees every allocation can know. */
 static void add_frames(tally_backtrace* stack, lua_State* state) {
   const Frame* frame = top_frame(state);
-  if (frame != NULL && !can_read(frame)) {
+  if (frame != nullptr && !can_read(frame)) {
     tally_backtrace_add(stack, &(tally_frame){.function = "resizing the stack", .file = "[C]"});
     return;
   }
-  for (; frame != NULL && frame->caller != NULL && stack->room != 0; frame = frame->caller) {
+  for (; frame != nullptr && frame->caller != nullptr && stack->room != 0; frame = frame->caller) {
     if (!runs_lua(frame) && !is_under_lua(frame)) break;
     const uint64_t key = stack->sees_all ? place_of(frame) + place_of(frame->caller) * 0x9E3779B97F4A7C15 : 0;
     if (key == 0 || !tally_backtrace_add_known(stack, key)) add_frame(stack, state, frame, key);
@@ -161,7 +161,7 @@ static void walk(tally_backtrace* stack, void* root) {
 
 bool tally_lua_trace_stacks(tally_lua* glue, lua_State* state) {
   const tally_backtrace_source source = {.walk = walk, .expect_walk = expect_walk, .data = state};
-  return tally_trace_stacks_set(glue->impl_heap, state != NULL ? &source : NULL) == TALLY_OK;
+  return tally_trace_stacks_set(glue->impl_heap, state != nullptr ? &source : nullptr) == TALLY_OK;
 }
 
 void tally_impl_lua_forget_own_blocks(lua_State* state, tally_heap* heap) {
@@ -170,7 +170,7 @@ void tally_impl_lua_forget_own_blocks(lua_State* state, tally_heap* heap) {
   lua_pop(state, 1);
   tally_trace_forget(heap, main_thread->shared->string_table);
   const Frame* first = main_thread->running;
-  while (first->caller != NULL) first = first->caller;
+  while (first->caller != nullptr) first = first->caller;
   tally_trace_forget(heap, first->function);
-  for (const Frame* frame = first->callee; frame != NULL; frame = frame->callee) tally_trace_forget(heap, frame);
+  for (const Frame* frame = first->callee; frame != nullptr; frame = frame->callee) tally_trace_forget(heap, frame);
 }

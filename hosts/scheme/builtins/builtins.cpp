@@ -7,7 +7,7 @@ std::vector<Primitive> all_primitives() {
   for (const Primitives group :
        {number_primitives(), data_primitives(), sequence_primitives(), text_primitives(), port_primitives(),
         system_primitives(), table_primitives(), weak_primitives(), trace_primitives()}) {
-    all.insert(all.end(), group.begin(), group.end());
+    all.append_range(group);
   }
   return all;
 }

@@ -190,7 +190,7 @@ const Function& Generator::compile_lambda(const Node* lambda, const Variable* ow
 void Generator::make_closure(const Function& inner, std::size_t slot, std::span<Variable* const> unbound) {
   const std::size_t first = out_.top;
   for (Variable* variable : inner.captured) {
-    const bool is_unbound = std::ranges::count(unbound, variable) != 0;
+    const bool is_unbound = std::ranges::contains(unbound, variable);
     is_unbound ? deliver_unspecified(into(out_.top)) : out_.move(out_.top, locate(variable, out_.top));
     out_.push();
   }
@@ -219,7 +219,7 @@ void Generator::compile_fix(const Node* node) {
     make_closure(inner, out_.top, unbound);
     const std::size_t closure = out_.push();
     for (std::size_t k = 0; k < inner.captured.size(); k++) {
-      if (std::ranges::count(unbound, inner.captured[k]) != 0) patches.push_back({closure, k + 1, inner.captured[k]});
+      if (std::ranges::contains(unbound, inner.captured[k])) patches.push_back({closure, k + 1, inner.captured[k]});
     }
     if (names[i]->is_assigned) {
       out_.emit(Op::kSetBox, names[i]->slot, closure);

@@ -65,10 +65,8 @@ std::string Expander::find_library(const Syntax* name) const {
 // Every top level sees all the builtins, so each of these libraries stands for all of them.
 bool Expander::is_built_in(const Syntax* library) const {
   const std::string path = library_path(library);
-  if (std::ranges::count(kExtraLibraries, path) != 0)
-    return !libraries_.contains(path) && find_library(library).empty();
-  return path == "tally" ||
-         (path.starts_with("scheme/") && std::ranges::count(kStandardLibraries, path.substr(7)) != 0);
+  if (std::ranges::contains(kExtraLibraries, path)) return !libraries_.contains(path) && find_library(library).empty();
+  return path == "tally" || (path.starts_with("scheme/") && std::ranges::contains(kStandardLibraries, path.substr(7)));
 }
 
 // The forms that a `begin`, `cond-expand` or `include` stands for.
@@ -85,7 +83,7 @@ Forms Expander::spliced_forms(Keyword keyword, const Syntax* form) {
     if (part->kind != Syntax::Kind::kString) fail_usage(form, "(include \"file\" ...)");
     try {
       const Forms included = read_file(path_beside(form->where.file, part->text), keyword == Keyword::kIncludeCi);
-      forms.insert(forms.end(), included.begin(), included.end());
+      forms.append_range(included);
     } catch (Failure& failure) {
       if (!failure.where.in_program()) failure.where = form->where;
       throw;
@@ -99,7 +97,7 @@ bool Expander::has_feature(const Syntax* requirement) {
   constexpr std::string_view kUsage = "a feature, or (and ...), (or ...), (not ...) or (library name)";
   const Nesting nesting(depth_, requirement);
   if (requirement->is_symbol())
-    return requirement->text == "else" || std::ranges::count(kFeatures, requirement->text) != 0;
+    return requirement->text == "else" || std::ranges::contains(kFeatures, requirement->text);
   const auto holds = [&](const Syntax* part) { return has_feature(part); };
   if (requirement->starts_with("and")) return std::ranges::all_of(operands(requirement, 0, SIZE_MAX, kUsage), holds);
   if (requirement->starts_with("or")) return std::ranges::any_of(operands(requirement, 0, SIZE_MAX, kUsage), holds);

@@ -36,7 +36,7 @@ constexpr std::array kKeywordNames = {"quote",
                                       "_",
                                       "unquote",
                                       "unquote-splicing"};
-static_assert(kKeywordNames.size() == static_cast<std::size_t>(Keyword::kUnquoteSplicing) + 1);
+static_assert(kKeywordNames.size() == std::to_underlying(Keyword::kUnquoteSplicing) + 1);
 
 // In the prelude, the lines that start so are those that start a definition.
 constexpr std::string_view kDefinitionStart = "\n(define";

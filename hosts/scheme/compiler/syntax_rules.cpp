@@ -142,7 +142,7 @@ class Transcriber {
       if (const Match* whole = find(identifier, depth)) restarted.push_back(whole);
     });
     for (const Match* match : shallow) {
-      if (std::ranges::count(sequences, match->form, &Match::form) != 0) sequences.push_back(match);
+      if (std::ranges::contains(sequences, match->form, &Match::form)) sequences.push_back(match);
     }
     return sequences.empty() ? restarted : sequences;
   }

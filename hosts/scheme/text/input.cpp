@@ -79,7 +79,7 @@ bool Input::is_ready() const {
 }
 
 std::string checked_path(std::string path) {
-  if (path.find('\0') == std::string::npos) return path;
+  if (!path.contains('\0')) return path;
   throw Failure{.message = "a file's name cannot have a null character", .kind = ErrorKind::kFile};
 }
 

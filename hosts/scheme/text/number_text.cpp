@@ -54,7 +54,7 @@ std::string format_flonum(double number) {
   const auto format = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
   std::array<char, 64> buffer{};
   const std::string text(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), number, format).ptr);
-  if (is_plain) return text.find('.') == std::string::npos ? text + ".0" : text;
+  if (is_plain) return text.contains('.') ? text : text + ".0";
   const std::size_t exponent = text.find('e') + 1;
   return text.substr(0, exponent) + std::to_string(std::stoi(text.substr(exponent)));
 }

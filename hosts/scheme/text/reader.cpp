@@ -263,7 +263,7 @@ class Reader {
 }  // namespace
 
 bool is_delimiter(char32_t code) {
-  return code == Input::kEnd || is_blank(code) || std::u32string_view(U"()[]\";|").find(code) != std::string::npos;
+  return code == Input::kEnd || is_blank(code) || std::u32string_view(U"()[]\";|").contains(code);
 }
 
 const Syntax* read_datum(Input input, Arena& arena, std::uint16_t file) {

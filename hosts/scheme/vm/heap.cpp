@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "vm/bytecode.h"
 #include "vm/hash_table.h"
@@ -60,7 +61,7 @@ constexpr std::array kTypes = {
     ephemeron("weak-box"),
     all_values("guardian-ticket"),
 };
-static_assert(kTypes.size() == static_cast<std::size_t>(Type::kTicket));
+static_assert(kTypes.size() == std::to_underlying(Type::kTicket));
 
 tally_mutator* attach(tally_heap* heap) {
   if (tally_encoding_set(heap, &kEncoding) != TALLY_OK) fail(tally_last_error());

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "vm/error.h"
 #include "vm/symbol_table.h"
@@ -115,7 +116,7 @@ class Heap {
 
  private:
   tally_mutator* mutator_;
-  std::array<TableMemory, static_cast<std::size_t>(Table::kCount)> tables_;
+  std::array<TableMemory, std::to_underlying(Table::kCount)> tables_;
   SymbolTable symbols_;
   Root retained_;  // A vector in the heap. It costs one root, and a young collection looks only at what changed.
   std::size_t retained_count_ = 0;

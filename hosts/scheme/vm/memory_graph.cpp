@@ -2,6 +2,7 @@
 
 #include <array>
 #include <tally/graph.hpp>
+#include <utility>
 
 #include "vm/machine.h"
 
@@ -11,7 +12,7 @@ namespace {
 // In the order of `Table`.
 constexpr std::array kTableNodes = {"vm/tables/symbols", "vm/tables/primitives", "vm/tables/builtin-names",
                                     "vm/tables/weak-tables"};
-static_assert(kTableNodes.size() == static_cast<std::size_t>(Table::kCount));
+static_assert(kTableNodes.size() == std::to_underlying(Table::kCount));
 
 // The program runs on meanwhile, so this reads only atomics and the graph's own counters.
 bool provide_nodes(tally_graph* target, tally_detail detail, void* data) {

@@ -114,9 +114,8 @@ class Sizer {
 
   void settle(Index target) {
     claims_.clear();
-    owners_.for_each(target, [&](Index owner) {
-      claims_.push_back({owner, nodes_[owner].importance, accounts_[owner].wanted});
-    });
+    owners_.for_each(
+        target, [&](Index owner) { claims_.push_back({owner, nodes_[owner].importance, accounts_[owner].wanted}); });
     if (claims_.empty()) return;
     std::ranges::sort(claims_, {},
                       [](const Claim& claim) { return std::tuple(~claim.importance, claim.bytes, claim.owner); });

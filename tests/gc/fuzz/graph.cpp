@@ -9,7 +9,7 @@ namespace {
 bool is_dead(const Object* object) { return object != nullptr && !object->is_reached; }
 
 bool is_weak_word(const Layout& layout, std::size_t word) {
-  return word == layout.key || std::ranges::count(layout.dependents, word) != 0;
+  return word == layout.key || std::ranges::contains(layout.dependents, word);
 }
 
 // One collection of the graph.

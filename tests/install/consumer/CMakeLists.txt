@@ -1,6 +1,7 @@
 # A user's project, in the LANGUAGES that it is given. It fetches Tally from TALLY_URL, or else finds it installed.
 cmake_minimum_required(VERSION 4.4)
 project(Consumer LANGUAGES ${LANGUAGES})
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # Its flags would hide any that Tally added.
 
 if(TALLY_URL)
   # Usual in a VM, and wrong for the library.
