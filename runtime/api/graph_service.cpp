@@ -32,13 +32,13 @@ tally_status GraphService::start(const GraphConfig& config) {
     drop_file();
     return status;
   }
-  add_snapshot(dump_detail_, true);
+  static_cast<void>(add_snapshot(dump_detail_, true));
   return task_.try_start(heap_.os, config.dump_interval_ns) ? TALLY_OK : fail_for_want_of_a_timer();
 }
 
 void GraphService::finish() noexcept {
   if (file_ == nullptr) return;
-  add_snapshot(dump_detail_, false);
+  static_cast<void>(add_snapshot(dump_detail_, false));
   file_->finish(service_.snapshot(), heap_.os.resident_bytes());
 }
 
@@ -95,7 +95,7 @@ std::error_code GraphService::add_snapshot(tally_detail detail, bool goes_on) no
 
 bool GraphService::tick() noexcept {
   if (is_torn_down_.load()) return false;
-  add_snapshot(dump_detail_, true);
+  static_cast<void>(add_snapshot(dump_detail_, true));
   return true;
 }
 
@@ -107,7 +107,7 @@ tally_status GraphService::dump(tally_detail detail) noexcept {
 // If memory is short now, the end takes the graphs after all.
 void GraphService::note_teardown() noexcept {
   if (is_torn_down_.exchange(true)) return;
-  add_snapshot(dump_detail_, false);
+  static_cast<void>(add_snapshot(dump_detail_, false));
   if (!report_detail_) return;
   std::ignore = try_grow([&] {
     auto reading = std::make_shared<graph::Reading>(read(*report_detail_));

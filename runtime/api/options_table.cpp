@@ -20,7 +20,7 @@ constexpr std::uint64_t kDefaultOccupancyPercent = 70;
 
 template <class Target, class Parsed>
 bool assign(Target& target, const std::optional<Parsed>& parsed) {
-  if (parsed) target = static_cast<Target>(*parsed);
+  if (parsed) target = static_cast<Target>(*parsed);  // NOLINT(bugprone-optional-value-conversion)
   return parsed.has_value();
 }
 

@@ -20,7 +20,6 @@ template <std::size_t kMostBytes>
 [[gnu::format(printf, 1, 0)]] void print_line(const char* format, std::va_list arguments) noexcept {
   constexpr std::string_view kPrefix = "tally: ";
   std::array<char, kMostBytes> raw{};
-  // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): clang-tidy 14 misses the caller's va_start.
   std::vsnprintf(raw.data(), raw.size(), format, arguments);
   std::array<char, 2 * kMostBytes> line{};
   std::size_t length = kPrefix.copy(line.data(), kPrefix.size());

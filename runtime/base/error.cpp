@@ -20,7 +20,6 @@ tally_status fail(tally_status status, const char* printf_format, ...) noexcept 
   Message message{};  // An argument may be the last message itself.
   std::va_list arguments;
   va_start(arguments, printf_format);
-  // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): clang-tidy 14 misses the va_start above.
   static_cast<void>(std::vsnprintf(message.data(), message.size(), printf_format, arguments));
   va_end(arguments);
   escape_into(last_message, message.data());

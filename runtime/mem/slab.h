@@ -28,6 +28,7 @@ class Slab {
   [[nodiscard]] T* try_create() noexcept {
     Block* block = roomy_.front() != nullptr ? roomy_.front() : try_add_block();
     if (block == nullptr) return nullptr;
+    check(block->free != nullptr, "a roomy block has a free cell");
     Cell& cell = *std::exchange(block->free, block->free->next_free);
     if (block == spare_) spare_ = nullptr;
     if (++block->used == kCells) {

@@ -135,6 +135,7 @@ std::string gauge_value(const GaugeReading& gauge) {
 
 std::string gauges_section(const Report& report) {
   std::vector<std::string> items;
+  items.reserve(report.gauges.size());
   for (const GaugeReading& gauge : report.gauges) {
     items.push_back(fmt::format("{}: {}", printable(gauge.name, kTypeNameWidth), gauge_value(gauge)));
   }

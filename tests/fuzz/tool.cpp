@@ -174,8 +174,7 @@ std::string mutated_trace(std::string_view file, std::size_t most_bytes, unsigne
       return bytes;
     });
     while (chunks.try_advance()) contents.emplace_back(chunks.records());
-  } catch (const trace::Damage&) {
-    // The chunks before the damage will do.
+  } catch (const trace::Damage&) {  // NOLINT(bugprone-empty-catch): the chunks before the damage will do.
   }
   if (contents.empty()) return {};
   std::string& records = contents[seed % contents.size()];

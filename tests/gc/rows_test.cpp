@@ -16,10 +16,8 @@ TEST(Rows, TracersThatMeetCountEachObjectOnce) {
       const EventLog log(heap.get());
       constexpr std::size_t kEntrances = kNodes / 7;
       const Rooted<Array> entrances(heap.self(), new_array(heap.self(), kEntrances));
-      std::vector<Node*> nodes;
-      for (std::size_t i = 0; i < kNodes; ++i) {
-        nodes.push_back(static_cast<Node*>(tally_alloc(heap.self(), kNode, node_bytes)));
-      }
+      std::vector<Node*> nodes(kNodes);
+      for (Node*& node : nodes) node = static_cast<Node*>(tally_alloc(heap.self(), kNode, node_bytes));
       if (!upward) std::ranges::reverse(nodes);
       // The last tenth is garbage, which continues the row.
       const std::size_t live = kNodes - kNodes / 10;

@@ -29,7 +29,7 @@ void* volatile escaped;
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  const int scale = std::atoi(argv[1]);
+  const int scale = static_cast<int>(std::strtol(argv[1], nullptr, 10));
   lose_some(50 * scale);
   accepted_leak();
   return build_index(20'000 / scale) != 0 ? 0 : 1;

@@ -104,7 +104,9 @@ TEST(TracePipeline, ExitDrainsTheQueue) {
 TEST(TracePipeline, AWriteErrorStopsTheTraceWithOneMessage) {
   const ScratchPath errors;
   const int status = in_child([&] {
-    dup2(open(errors.path().c_str(), O_WRONLY), STDERR_FILENO);
+    const int file = open(errors.path().c_str(), O_WRONLY);
+    require(file >= 0);
+    dup2(file, STDERR_FILENO);
     const rlimit limit{20'000, RLIM_INFINITY};
     setrlimit(RLIMIT_FSIZE, &limit);
     const TracedHeap heap;

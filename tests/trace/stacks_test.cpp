@@ -83,9 +83,11 @@ class Plugin {
 };
 
 TEST(TraceStacks, DwarfAgreesWithBacktrace) {
+  static const TracedHeap* traced = nullptr;  // For the callbacks, which can capture nothing.
   const TracedHeap heap;
+  traced = &heap;
   static std::array<Addresses, 6> right;
-  static const auto take = [&](std::size_t size) { right[size] = allocate_with_oracle(heap, size); };
+  static const auto take = [](std::size_t size) { right[size] = allocate_with_oracle(*traced, size); };
   descend(20, [] { take(1); });
   realign_stack(100, [] { take(2); });
   std::thread([] { take(3); }).join();
@@ -100,6 +102,7 @@ TEST(TraceStacks, DwarfAgreesWithBacktrace) {
   std::signal(SIGUSR1, [](int) { take(5); });
   std::raise(SIGUSR1);
 #endif
+  traced = nullptr;
   const Recording all = heap.stop();
 #ifdef __aarch64__  // A signal's frame has no unwind table, and its record has the link register in place of the PC.
   const std::vector<trace::Frame> signalled = all.frames_of(all.only(5));

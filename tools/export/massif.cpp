@@ -107,6 +107,7 @@ class TreeWriter {
     std::vector<Costs> costs;
     costs.reserve(snapshot.holdings.size());  // `stacks` points into it.
     std::vector<ChargedStack> stacks;
+    stacks.reserve(snapshot.holdings.size());
     for (const auto& [stack, bytes] : snapshot.holdings) {
       stacks.push_back({stack, &costs.emplace_back(Costs{.bytes = bytes})});
     }

@@ -110,7 +110,8 @@ enum class NameId : std::uint32_t { kNone };  // The empty name.
 class Names {
  public:
   Names() { intern(""); }
-  Names(Names&&) = default;  // A deque's elements stay in place, so the keys stay valid.
+  // A deque's elements stay in place, so the keys stay valid.
+  Names(Names&&) = default;  // NOLINT(performance-noexcept-move-constructor): a deque's may throw.
   Names& operator=(Names&&) = default;
 
   NameId intern(std::string_view text);

@@ -97,7 +97,8 @@ std::string read_whole_file(Heap& heap, const std::string& path) {
   const File file = open_file(heap, path, "rb");
   std::string text;
   std::array<char, BUFSIZ> block;
-  while (const std::size_t bytes = std::fread(block.data(), 1, block.size(), file.get())) {
+  while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    const std::size_t bytes = std::fread(block.data(), 1, block.size(), file.get());
     if (text.size() + bytes > kMaxTextBytes) {
       throw Failure{.message = path + " is longer than 64 MiB", .kind = ErrorKind::kFile};
     }

@@ -76,7 +76,7 @@ void DumpFile::add_collection(const tally_gc_event& end) noexcept {
     if (queued_count_ < kBatch) return;
   }
   const std::scoped_lock lock(writing_);
-  write([] {});
+  static_cast<void>(write([] {}));
   const std::scoped_lock even_if_nothing_is_written(queueing_);
   queued_count_ = 0;  // Collections come one at a time, so none has been added since.
 }
@@ -130,7 +130,7 @@ std::error_code DumpFile::add_snapshot(const Reading& reading, std::uint64_t res
 
 void DumpFile::finish(const tally_stats& stats, std::uint64_t resident_bytes) noexcept {
   const std::scoped_lock lock(writing_);
-  write([&] { encode_counters(stats, resident_bytes); });
+  static_cast<void>(write([&] { encode_counters(stats, resident_bytes); }));
   file_.close();
 }
 
