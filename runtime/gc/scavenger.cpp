@@ -74,7 +74,7 @@ void Scavenger::drain_stack() noexcept {
   // While headers repeat, the way from one object to the next does not wait for the type table.
   Header last{};
   const Layout* layout = layouts_;
-  SlotBitmaps slots(*layout, 0);
+  SlotBitmaps slots(*layout, 1);
   while (tracer_.depth() != 0) {
     const Address object = *--tracer_.top;
     const Header header = Header::of(object);
