@@ -1,8 +1,3 @@
-# TSan's own `malloc` cannot be replaced, and a race that needs a failure is not what this looks for.
-if(TALLY_SANITIZE STREQUAL "thread")
-  return()
-endif()
-
 add_library(refusals OBJECT refusals.cpp)
 target_include_directories(refusals PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_compile_options(refusals PRIVATE -fno-sanitize=all -fno-builtin)

@@ -83,7 +83,7 @@ class Rooted {
 inline Node* new_node(tally_mutator* self, std::uint64_t number = 0) {
   auto* node = static_cast<Node*>(tally_alloc(self, kNode, sizeof(Node)));
   require(node != nullptr);
-  node->number = number;  // NOLINT(clang-analyzer-core.NullDereference): `require` throws.
+  node->number = number;
   return node;
 }
 

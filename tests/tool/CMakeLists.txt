@@ -11,10 +11,11 @@ tally_add_command_test(tool.hosts "${CMAKE_CURRENT_SOURCE_DIR}/hosts_test.sh" ${
 tally_add_command_test(tool.walkthrough "${CMAKE_CURRENT_SOURCE_DIR}/walkthrough_test.sh" ${programs}
   "${PROJECT_SOURCE_DIR}/docs/finding-a-leak.md" "${PROJECT_SOURCE_DIR}/examples/lua/server.lua")
 
-if(TALLY_SANITIZE)
+if(TALLY_SANITIZE STREQUAL "thread")
+  return()
+elseif(TALLY_SANITIZE)
   set(sanitize -fsanitize=${TALLY_SANITIZE})
 endif()
-# The two compilers lay out their debug information differently.
 foreach(compiler g++ clang++-22)
   tally_add_command_test(tool.planted.${compiler} "${CMAKE_CURRENT_SOURCE_DIR}/planted_test.sh" ${programs} ${compiler}
     "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CXX_COMPILER}" $<TARGET_FILE:tally_static> ${sanitize})

@@ -43,6 +43,7 @@ testEachTrace("protoc decodes the counters and slices for Perfetto", (trace) => 
   assert.equal((tracks.get("steps") ?? []).length, 2 * report.steps);
   if (trace.name === "lua") assert.equal(tracks.get("steps")[0].name, "batch");
   if (trace.name === "scheme") {
+    assert.ok(report.total.copied_bytes > 0);
     const notes = collections.flatMap((event) => event.debug_annotations ?? []);
     assert.equal(sums(notes.map((note) => [note.name, note.uint_value])).get("moved_bytes"), report.total.copied_bytes);
   }

@@ -28,7 +28,6 @@ static void expect_from_glibc(void* (*volatile allocate)(size_t), const char* cl
   const size_t before = mallinfo2().uordblks;
   static void* kept;
   kept = allocate != NULL ? allocate(kBytes) : NULL;
-  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it is kept for good, since freeing it could call another allocator.
   expect(kept != NULL && mallinfo2().uordblks >= before + kBytes, claim);
 }
 
