@@ -32,6 +32,23 @@ std::vector<Program> scheme_programs(double scale) {
           sized("generators", 12 + steps(2), false)};
 }
 
+std::vector<Program> scheme_styles(double scale) {
+  const auto sized = [](const char* name, double size) {
+    return Program{fmt::format("{} {:.0f}", name, size),
+                   fmt::format(R"("$SOURCE/benchmarks/scheme/{}.scm" {:.0f})", name, size)};
+  };
+  return {sized("alists", 100'000 * scale),
+          sized("control", 50'000 * scale),
+          sized("evaluator", 24 + std::log(scale) / std::log(1.6)),
+          sized("floats", 150 * std::sqrt(scale)),
+          sized("printing", 1 + 99 * scale),
+          sized("recursion", 300'000 * scale),
+          sized("sorting", 30'000 * scale),
+          sized("strings", 30'000 * scale),
+          sized("tables", 100'000 * scale),
+          sized("vectors", 500 * std::sqrt(scale))};
+}
+
 std::vector<Runs> race_interpreters(const std::vector<std::string>& interpreters, const Program& program,
                                     unsigned runs) {
   std::vector<std::string> commands = interpreters;

@@ -16,6 +16,7 @@ struct Program {
 
 std::vector<Program> lua_programs(double scale);
 std::vector<Program> scheme_programs(double scale);
+std::vector<Program> scheme_styles(double scale);
 
 // Runs the program under each interpreter in turn, and fails unless they all print the same.
 std::vector<Runs> race_interpreters(const std::vector<std::string>& interpreters, const Program& program,

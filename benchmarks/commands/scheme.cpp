@@ -54,6 +54,8 @@ int compare_scheme(const Plan& plan) {
   for (const Program& program : scheme_programs(plan.scale)) {
     if (!program.is_allocation_heavy) add(program);
   }
+  for (const Program& smallest : scheme_styles(0.001)) compile_for_guile(smallest.arguments);
+  for (const Program& program : scheme_styles(plan.scale)) add(program);
   must_run("echo '(import (scheme base))' >empty.scm");
   compile_for_guile("empty.scm");
   add({"an empty program", "empty.scm"});
