@@ -22,6 +22,7 @@ class BorrowedBuffer {
     if (next > limit_) [[unlikely]]
       return refill(request);
     cursor_ = next;
+    tally_impl_prefetch_ahead(start);
     auto* object = reinterpret_cast<tally_word*>(start);
     object[0] = tally_impl_header_word(request.type, kObjectSize);
     if (request.fill == Fill::kZeroed) __builtin_memset(object + 1, 0, kObjectSize - sizeof(tally_header));
