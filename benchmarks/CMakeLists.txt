@@ -33,7 +33,9 @@ add_dependencies(tally-bench tally-bench-shared tally-lua tally-scheme)
 
 if(BUILD_TESTING)
   tally_add_command_test(bench.rivals_agree tally-bench compare --scale 0.01 --runs 1)
-  tally_add_command_test(bench.rivals_agree_on_threads tally-bench compare --scale 0.01 --runs 1 --threads 3 --factor 4)
+  # Tuned Boehm is left out: stale words on the threads' stacks now and then keep more than its limit holds.
+  tally_add_command_test(bench.rivals_agree_on_threads tally-bench compare --scale 0.01 --runs 1 --threads 3 --factor 4
+    -r tally,tally-cpp,tally-shared,tally-conservative,boehm-stock,mimalloc,glibc)
   tally_add_command_test(bench.survey_draws_what_it_prints
     "${CMAKE_CURRENT_SOURCE_DIR}/survey_test.sh" $<TARGET_FILE:tally-bench>)
   tally_add_command_test(bench.means_are_those_of_the_rows

@@ -24,6 +24,8 @@ function(tally_add_test name)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} tally_static tally_internals GTest::gmock GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   target_compile_options(${name} PRIVATE ${TALLY_TEST_OPTIMISATION})
+  # UBSan would look for a signature in front of generated code.
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   tally_warnings(${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${TALLY_TEST_TIMEOUT})
 endfunction()

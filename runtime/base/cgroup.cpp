@@ -47,7 +47,7 @@ class Hierarchies {
     std::vector<std::string> longest;
     // ID PARENT DEVICE ROOT MOUNT-POINT OPTIONS [TAG...] - TYPE SOURCE SUPER-OPTIONS
     for (const Text line : split(mounts_, "\n")) {
-      if (line.find(controller.empty() ? " - cgroup2 " : " - cgroup ") == Text::npos) continue;
+      if (!line.contains(controller.empty() ? " - cgroup2 " : " - cgroup ")) continue;
       const std::vector<Text> fields = split(line);
       if (fields.size() < 5 || (!controller.empty() && !lists(fields.back(), controller))) continue;
       std::vector<std::string> found = folders_in(unescaped(fields[4]), unescaped(fields[3]), *group);

@@ -19,7 +19,7 @@ bool provide_a_cache(tally_graph* graph, tally_detail /*detail*/, void* /*data*/
 }
 
 bool has_cache_or_excuse(std::string_view output) {
-  return output.find("a_cache_with") != output.npos || (has_refused() && output.find("left out") != output.npos);
+  return output.contains("a_cache_with") || (has_refused() && output.contains("left out"));
 }
 
 // In the packets before any cut.

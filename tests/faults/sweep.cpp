@@ -161,7 +161,7 @@ std::size_t scratch_file_count() { return std::distance(std::filesystem::directo
 
 bool has_warned(const char* words) {
   const Truce truce;
-  return read_file(stderr_path()).find(words) != std::string::npos;
+  return read_file(stderr_path()).contains(words);
 }
 
 }  // namespace tally::test

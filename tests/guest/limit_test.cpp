@@ -210,7 +210,7 @@ TEST(DefaultLimit, LeavesTheProcessRoomUnderUlimit) {
       Rooted<Node> list(heap.self());
       const std::size_t count = grow_list(heap.self(), list, SIZE_MAX, size);
       insist(count * size > 96 * kMiB && counts_down_from(list.get(), count), "the heap fills most of its limit");
-      insist(std::string(tally_last_error()).find("OS refused") == std::string::npos, "the limit comes first");
+      insist(!std::string(tally_last_error()).contains("OS refused"), "the limit comes first");
       const std::vector<char> of_the_host(8 * kMiB, 1);
       insist(of_the_host.back() == 1, "the host can still allocate");
     }

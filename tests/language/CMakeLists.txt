@@ -1,7 +1,5 @@
 tally_add_test(language_test SOURCES identity_test.cpp jit_test.cpp misuse_test.cpp stacks_test.cpp support.cpp
   weak_test.cpp)
-# UBSan would look for a signature in front of generated code.
-target_compile_options(language_test PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 if(NOT TALLY_SANITIZE STREQUAL "thread")
   add_executable(asan_vm asan_vm.c)

@@ -69,9 +69,7 @@ class Periodic : public testing::Test {
   static std::string objects_line(int count) {
     return "\ntally_area_allocated_objects_total{vm=\"vm\",area=\"heap\"} " + std::to_string(count) + "\n";
   }
-  [[nodiscard]] bool shows_objects(int count) const {
-    return read("vm.prom").find(objects_line(count)) != std::string::npos;
-  }
+  [[nodiscard]] bool shows_objects(int count) const { return read("vm.prom").contains(objects_line(count)); }
 
   ScratchFolder folder_;
 };
