@@ -20,11 +20,11 @@ TEST(Moments, AForkBetweenAStoreAndItsBarrierLosesNothing) {
     old->next = young;
     stage = 1;
     stage.notify_one();
-    stage.wait(1);
+    while (stage.wait(1), stage == 1) continue;  // The load is for TSan: see support/latch.h.
     tally_store(self, old.get(), &old->next, young);
     tally_detach(self);
   });
-  stage.wait(0);
+  while (stage.wait(0), stage == 0) continue;
   EXPECT_TRUE(succeeds(start_child([&] {
     heap.collect(TALLY_COLLECT_YOUNG);
     insist(heap.space().footprint_objects == 2 && old->next->number == 7, "the young object is kept");

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
-#include <latch>
 
+#include "support/latch.h"
 #include "support/test_heap.h"
 
 namespace tally::test {
@@ -78,16 +78,16 @@ TEST(ThreadExit, DetachesWithoutReadingTheDeadStack) {
 
 TEST(ThreadExit, MayComeAfterTheHeapIsDestroyed) {
   OwnedHeap heap = make_heap();
-  std::latch attached(1);
-  std::latch destroyed(1);
+  Latch attached(1);
+  Latch destroyed(1);
   const std::jthread thread([&] {
     tally_leave(tally_attach(heap.get()));
     attached.count_down();
-    destroyed.wait();
+    destroyed.await();
     const TestHeap next;  // Perhaps at the same address.
     EXPECT_EQ(new_node(next.self(), 1)->number, 1);
   });
-  attached.wait();
+  attached.await();
   heap.reset();
   destroyed.count_down();
 }

@@ -9,9 +9,9 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
-#include <latch>
 
 #include "guest/process.h"
+#include "support/latch.h"
 #include "support/test_heap.h"
 
 namespace tally::test {
@@ -83,17 +83,17 @@ TEST(ThreadExit, ACollectionIgnoresTheFramesOfAThreadThatLeftWithRootsPushed) {
   const TestHeap heap({"--gc-stress=1000", "--gc-verify"});
   const Rooted<Array> array(heap.self(), new_array(heap.self(), 10'000));
   for (const std::uint64_t filling : {std::uint64_t{0x0101010101010101}, address_of(array.get()) + 64}) {
-    std::latch overwritten(1);
-    std::latch collected(1);
+    Latch overwritten(1);
+    Latch collected(1);
     tally_leave(heap.self());
     std::jthread thread([&] {
       leave_untidily(tally_attach(heap.get()));
       EXPECT_TRUE(keeps_its_stack(filling, [&] {
         overwritten.count_down();
-        collected.wait();
+        collected.await();
       }));
     });
-    overwritten.wait();
+    overwritten.await();
     tally_enter(heap.self());
     make_garbage(heap.self(), 3000);
     collected.count_down();

@@ -2,13 +2,13 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <latch>
 #include <mutex>
 #include <optional>
 #include <random>
 
 #include "mem/block_pool.h"
 #include "pool/test_pool.h"
+#include "support/latch.h"
 #include "support/poller.h"
 
 namespace tally::test {
@@ -120,13 +120,13 @@ TEST(PoolThreads, AThreadMayExitWhileItsHeapIsDestroyed) {
   const TestPool survivor;
   for (int round = 0; round < 100; ++round) {
     std::optional<TestPool> pool(std::in_place);
-    std::latch done(1);
+    Latch done(1);
     const std::jthread thread([&] {
       pool->release(pool->allocate(64));
       done.count_down();
       survivor.release(survivor.allocate(1));
     });
-    done.wait();
+    done.await();
     pool.reset();
   }
   EXPECT_EQ(survivor.stats().freed_bytes, 100U);

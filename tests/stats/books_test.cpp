@@ -1,8 +1,7 @@
 // The promises of stats.h.
 #include <gtest/gtest.h>
 
-#include <latch>
-
+#include "support/latch.h"
 #include "support/poller.h"
 #include "support/test_heap.h"
 
@@ -76,15 +75,15 @@ TEST(Books, WhatIsOutOfRangeReadsAsZeros) {
 
 TEST(Snapshots, IncludeOtherThreadsOpenBuffersWithoutStoppingThem) {
   const TestHeap heap;
-  std::latch allocated(3);
-  std::latch read(1);
+  Latch allocated(3);
+  Latch read(1);
   heap.run_threads(4, [&](tally_mutator* self, std::size_t index) {
     make_garbage(self, 10 * index);
     if (index != 0) {
       allocated.count_down();
-      return read.wait();  // With no safepoint.
+      return read.await();  // With no safepoint.
     }
-    allocated.wait();
+    allocated.await();
     EXPECT_EQ(heap.space().allocated_objects, 60);
     EXPECT_EQ(heap.stats().heap.footprint_bytes, 60 * sizeof(Node));
     read.count_down();
