@@ -16,6 +16,7 @@ if(TALLY_SANITIZE STREQUAL "thread")
 elseif(TALLY_SANITIZE)
   set(sanitize -fsanitize=${TALLY_SANITIZE})
 endif()
+# The two compilers lay out their debug information differently.
 foreach(compiler g++ clang++-22)
   tally_add_command_test(tool.planted.${compiler} "${CMAKE_CURRENT_SOURCE_DIR}/planted_test.sh" ${programs} ${compiler}
     "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CXX_COMPILER}" $<TARGET_FILE:tally_static> ${sanitize})
