@@ -2,6 +2,15 @@
 
 include(CMakePackageConfigHelpers)
 
+# A program has the C++ runtime inside, so that it starts sooner, and runs where the system's is older than GCC 16's.
+function(tally_install_program target)
+  if(NOT TALLY_SANITIZE AND NOT BUILD_SHARED_LIBS)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,libstdc++.a
+      $<$<CONFIG:Release>:LINKER:--strip-debug>)  # That of libstdc++.a may be many times the program.
+  endif()
+  install(TARGETS ${target})
+endfunction()
+
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Tally")
 
 install(DIRECTORY include/tally TYPE INCLUDE)

@@ -30,4 +30,4 @@ target_link_libraries(tally PRIVATE tally_tool CLI11::CLI11)
 # inline functions for the whole program, so at -O0 every use of a string would be slow.
 target_compile_options(tally PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
 tally_warnings(tally)
-install(TARGETS tally)
+tally_install_program(tally)

@@ -24,4 +24,4 @@ target_link_libraries(tally-lua PRIVATE
   tally_lua -Wl,--whole-archive "${TALLY_LUA_LIBRARY}" -Wl,--no-whole-archive "${TALLY_READLINE_LIBRARY}")
 set_target_properties(tally-lua PROPERTIES ENABLE_EXPORTS ON)
 tally_warnings(tally-lua)
-install(TARGETS tally-lua)
+tally_install_program(tally-lua)

@@ -23,6 +23,9 @@ depends=$(dpkg-deb --field "$package" Depends)
 diff <(cut -d: -f1 <<<"$owners" | sort -u) <(tr , '\n' <<<"$depends" | awk '{ print $1 }' | sort -u)
 dpkg-checkbuilddeps -I -d "$depends" /dev/null
 
+# The compiler's C++ runtime may be newer than any that Depends can name.
+for program in root/usr/bin/*; do test -z "$(needed "$program" | sed -n /libstdc++/p)"; done
+
 run_programs root/usr/bin
 build_and_run c C -DCMAKE_PREFIX_PATH="$work/root/usr"
 build_and_run cpp CXX -DCMAKE_PREFIX_PATH="$work/root/usr"
