@@ -6,7 +6,6 @@
 #include <condition_variable>
 #include <mutex>
 #include <new>
-#include <set>
 
 namespace tally {
 
@@ -22,15 +21,11 @@ class Timer {
   bool try_start(PeriodicTask& task, Os& os, std::uint64_t period_ns) noexcept {
     const std::scoped_lock lock(mutex_);
     task.restarted_ = true;
-    if (task.retired_ || running_ == &task || queue_.contains(entry_of(task))) return true;
+    if (task.retired_ || running_ == &task || task.is_queued_) return true;
     if (!try_have_thread(os)) return false;
     task.period_ns_ = period_ns;
     task.due_ns_ = monotonic_ns() + period_ns;
-    try {
-      queue_.insert(entry_of(task));
-    } catch (const std::bad_alloc&) {
-      return false;
-    }
+    enqueue(task);
     changed_.notify_all();
     return true;
   }
@@ -39,7 +34,9 @@ class Timer {
     std::unique_lock lock(mutex_);
     task.retired_ = true;
     changed_.wait(lock, [&] { return running_ != &task || is_own_thread(); });
-    if (queue_.erase(entry_of(task)) != 0) changed_.notify_all();
+    if (!task.is_queued_) return;
+    dequeue(task);
+    changed_.notify_all();
   }
 
   void pause_for_fork() noexcept {
@@ -57,7 +54,7 @@ class Timer {
   }
 
   void after_fork_in_child() noexcept {
-    queue_.clear();
+    while (soonest_ != nullptr) dequeue(*soonest_);
     has_thread_ = false;
     forking_ = 0;
     new (&changed_) std::condition_variable;  // The old one counts waiters that are not in this process.
@@ -65,9 +62,24 @@ class Timer {
   }
 
  private:
-  using Entry = std::pair<std::uint64_t, PeriodicTask*>;
+  // A task is mostly due after all the others, or before them.
+  void enqueue(PeriodicTask& task) noexcept {
+    PeriodicTask* sooner = soonest_ != nullptr && task.due_ns_ < soonest_->due_ns_ ? nullptr : latest_;
+    while (sooner != nullptr && sooner->due_ns_ > task.due_ns_) sooner = sooner->sooner_;
+    task.sooner_ = sooner;
+    task.later_ = std::exchange(link_after(sooner), &task);
+    link_before(task.later_) = &task;
+    task.is_queued_ = true;
+  }
 
-  static Entry entry_of(PeriodicTask& task) noexcept { return {task.due_ns_, &task}; }
+  void dequeue(PeriodicTask& task) noexcept {
+    link_after(task.sooner_) = task.later_;
+    link_before(task.later_) = task.sooner_;
+    task.is_queued_ = false;
+  }
+
+  PeriodicTask*& link_after(PeriodicTask* task) noexcept { return task != nullptr ? task->later_ : soonest_; }
+  PeriodicTask*& link_before(PeriodicTask* task) noexcept { return task != nullptr ? task->sooner_ : latest_; }
 
   [[nodiscard]] bool is_own_thread() const noexcept {
     return has_thread_ && pthread_equal(thread_, pthread_self()) != 0;
@@ -87,8 +99,8 @@ class Timer {
 
   void serve() noexcept {
     std::unique_lock lock(mutex_);
-    while (!queue_.empty()) {
-      const std::uint64_t due_ns = queue_.begin()->first;
+    while (soonest_ != nullptr) {
+      const std::uint64_t due_ns = soonest_->due_ns_;
       if (const std::uint64_t now = monotonic_ns(); now < due_ns) {
         changed_.wait_for(lock, std::chrono::nanoseconds(due_ns - now));
       } else if (forking_ != 0) {
@@ -100,10 +112,9 @@ class Timer {
     has_thread_ = false;
   }
 
-  // The queue's node is used again, so that repeating a task cannot fail.
   void run_first(std::unique_lock<std::mutex>& lock) noexcept {
-    auto node = queue_.extract(queue_.begin());
-    PeriodicTask& task = *node.value().second;
+    PeriodicTask& task = *soonest_;
+    dequeue(task);
     running_ = &task;
     task.restarted_ = false;
     lock.unlock();
@@ -113,13 +124,14 @@ class Timer {
     changed_.notify_all();
     if (task.retired_ || !(goes_on || task.restarted_)) return;
     task.due_ns_ += ((monotonic_ns() - task.due_ns_) / task.period_ns_ + 1) * task.period_ns_;
-    node.value() = entry_of(task);
-    queue_.insert(std::move(node));
+    enqueue(task);
   }
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::set<Entry> queue_;  // Soonest first. Without the task that is running.
+  // The ends of the queue, which is without the task that is running.
+  PeriodicTask* soonest_ = nullptr;
+  PeriodicTask* latest_ = nullptr;
   const PeriodicTask* running_ = nullptr;
   unsigned forking_ = 0;  // Threads that are forking.
   bool has_thread_ = false;

@@ -9,7 +9,8 @@
 namespace tally {
 
 // Work that repeats on the process's one timer thread. That thread exists only while some task is started, and runs
-// one task at a time. A forked child has no tasks started.
+// one task at a time. A forked child has no tasks started. The timer never calls `new` or `delete`: its callers hold
+// locks, and a thread's first use of `malloc` takes 64 MiB of address space.
 class PeriodicTask {
  public:
   // `tick` throws nothing, and says whether to go on.
@@ -19,7 +20,7 @@ class PeriodicTask {
   ~PeriodicTask() { retire(); }
 
   // Makes sure that a tick begins within a period from now. Ticks that fall due during an earlier one are skipped.
-  // False if there is no memory or no thread for it.
+  // False if there is no thread for it.
   [[nodiscard]] bool try_start(Os& os, std::uint64_t period_ns) noexcept;
 
   // Waits for a tick that is under way on another thread. No other begins, even if the task is started again.
@@ -32,6 +33,9 @@ class PeriodicTask {
   // Under the timer's lock.
   std::uint64_t period_ns_ = 0;
   std::uint64_t due_ns_ = 0;
+  PeriodicTask* sooner_ = nullptr;
+  PeriodicTask* later_ = nullptr;
+  bool is_queued_ = false;
   bool restarted_ = false;  // Since its last tick began.
   bool retired_ = false;
 };

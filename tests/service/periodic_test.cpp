@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <deque>
 
 #include "api/options.h"
 #include "base/timer.h"
@@ -51,6 +52,34 @@ TEST(Timer, RetiringWaitsForTheTickUnderWayAndIsFinal) {
   EXPECT_TRUE(task.try_start(Os::real(), 1000));
   wait_until([] { return timer_threads() == 0; });
   EXPECT_EQ(begun, at_retirement);
+}
+
+TEST(Timer, RunsTasksInTheOrderInWhichTheyFallDue) {
+  constexpr std::uint64_t kHourNs = 3'600'000'000'000;
+  std::vector<int> ran;
+  std::atomic<std::size_t> count = 0;
+  std::deque<PeriodicTask> tasks;
+  const auto start = [&](int name, std::uint64_t period_ns) -> PeriodicTask& {
+    PeriodicTask& task = tasks.emplace_back([&, name] {
+      ran.push_back(name);
+      ++count;
+      return false;
+    });
+    require(task.try_start(Os::real(), period_ns));
+    return task;
+  };
+  // Each of the first three would hold up the rest, if it stood before them in the queue.
+  start(0, 2 * kHourNs);
+  start(0, 4 * kHourNs);
+  PeriodicTask& between = start(0, 3 * kHourNs);
+  start(1, 20'000'000);
+  between.retire();
+  start(2, 30'000'000);
+  start(3, 40'000'000);
+  wait_until([&] { return count == 3; });
+  EXPECT_THAT(ran, ElementsAre(1, 2, 3));
+  tasks.clear();
+  wait_until([] { return timer_threads() == 0; });
 }
 
 class Periodic : public testing::Test {
