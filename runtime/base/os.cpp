@@ -63,6 +63,8 @@ void Os::merge_into_huge_pages(Address start, std::size_t bytes) noexcept {
   if (!setting.contains("[never]")) madvise(start.as(), bytes, kCollapse);
 }
 
+void Os::prefault(Address start, std::size_t bytes) noexcept { madvise(start.as(), bytes, MADV_POPULATE_WRITE); }
+
 void* Os::try_allocate(std::size_t bytes) noexcept {
   return std::aligned_alloc(kCacheLineBytes, round_up(bytes, kCacheLineBytes));
 }

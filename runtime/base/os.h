@@ -37,6 +37,8 @@ class Os {
   virtual void use_huge_pages(Address start, std::size_t bytes, bool wanted) noexcept;
   // The same for pages that are in use, at once, if the kernel can.
   virtual void merge_into_huge_pages(Address start, std::size_t bytes) noexcept;
+  // Makes reserved pages resident, if the kernel can. From any thread, and whoever else is using them.
+  virtual void prefault(Address start, std::size_t bytes) noexcept;
 
   // Aligned to a cache line. Null on failure.
   virtual void* try_allocate(std::size_t bytes) noexcept;

@@ -19,6 +19,7 @@ Collector::Collector(HeapState& heap) noexcept
       tracer_(heap, work_) {
   heap.spaces.set_soft_limit(pacer_.target_bytes());
   heap.remembered.resize_for(pacer_.target_bytes(), 0);
+  if (helpers_.are_wanted()) heap.spaces.regions().allow_prefaulting();
   if (heap.config.stress_interval != 0) heap.spaces.poison_vacated_memory();
 }
 

@@ -30,6 +30,7 @@ class Helpers {
   Helpers& operator=(const Helpers&) = delete;
   ~Helpers();
 
+  [[nodiscard]] bool are_wanted() const noexcept { return wanted_ != 0; }
   // False if there are none to call.
   [[nodiscard]] bool try_call(Job& job) noexcept;
   // Waits for those that took the job up, and gives their number.

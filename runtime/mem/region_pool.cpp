@@ -1,6 +1,7 @@
 #include "mem/region_pool.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/asan.h"
 
@@ -11,6 +12,10 @@ using State = Region::State;
 
 // How far down the cached list to look for a mutator's own regions: a few threads' nurseries.
 constexpr std::size_t kAffinityWindow = 32;
+
+// From here on, a huge page that is resident early adds little to the heap.
+constexpr std::size_t kLeastChunksToPrefault = 8;
+static_assert(kChunkBytes == 2 * kHugePageBytes);
 
 bool has(const RegionChunk& chunk, State state) {
   return std::ranges::any_of(chunk.regions, [&](const Region& region) { return region.state == state; });
@@ -75,6 +80,11 @@ bool RegionPool::try_add_chunk(Draw draw) noexcept {
       chunks_.empty() ? 0 : std::min<std::uint64_t>(available / kHugePageBytes * kHugePageBytes, kChunkBytes);
   if (huge_bytes != 0) os_.use_huge_pages(start, huge_bytes, true);
   if (huge_bytes != kChunkBytes) os_.use_huge_pages(start + huge_bytes, kChunkBytes - huge_bytes, false);
+  // This thread is about to fault the lower half in.
+  if (may_prefault_ && huge_bytes == kChunkBytes && chunks_.size() >= kLeastChunksToPrefault) {
+    prefaulter_.request(start + kHugePageBytes, kHugePageBytes);
+    prefaulted_ = start.as<RegionChunk>();
+  }
   auto* chunk = new (start.as()) RegionChunk;
   chunk->huge_bytes = huge_bytes;
   chunks_.push_front(*chunk);
@@ -83,12 +93,15 @@ bool RegionPool::try_add_chunk(Draw draw) noexcept {
 }
 
 void RegionPool::remove_chunk(RegionChunk& chunk) noexcept {
+  prefaulter_.cancel();
+  if (prefaulted_ == &chunk) prefaulted_ = nullptr;
   chunk_map_.unreserve(chunk.start(), kChunkBytes);
   metadata_.unbook(kChunkHeaderBytes);
 }
 
 std::uint64_t RegionPool::release_from(RegionChunk& chunk, std::uint64_t bytes) noexcept {
   if (!has(chunk, State::kCached)) return 0;
+  prefaulter_.cancel();
   // Or the kernel would fill the gaps in again.
   if (std::exchange(chunk.huge_bytes, 0) != 0) os_.use_huge_pages(chunk.start(), kChunkBytes, false);
 
@@ -121,6 +134,16 @@ void RegionPool::release(std::uint64_t bytes) noexcept {
   }
   cached_.drain([&](Region& region) { (region.state == State::kCached ? cached_ : uncommitted_).push_back(region); });
   books_.refund(TALLY_SPACE_OBJECT, released);
+}
+
+void RegionPool::release_prefaulted() noexcept {
+  const RegionChunk* chunk = std::exchange(prefaulted_, nullptr);
+  if (chunk == nullptr) return;
+  const auto upper_half = std::span(chunk->regions).last(kHugePageBytes / kRegionBytes);
+  if (!std::ranges::all_of(upper_half, [](const Region& region) { return region.state == State::kUncommitted; }))
+    return;
+  prefaulter_.cancel();
+  os_.decommit(upper_half.front().start(), kHugePageBytes);
 }
 
 // The oldest chunk comes first: it has the nursery, and what the VM made as it started.

@@ -7,6 +7,7 @@
 #include "mem/books.h"
 #include "mem/chunk_map.h"
 #include "mem/metadata.h"
+#include "mem/prefaulter.h"
 #include "mem/region.h"
 
 namespace tally {
@@ -32,8 +33,13 @@ class RegionPool {
   void delay_reuse() noexcept { delay_reuse_ = true; }
   [[nodiscard]] bool prefers_commit() const noexcept { return delay_reuse_ && cached_.size() < kQuarantinedRegions; }
 
+  // From now on, a second thread helps a large heap to grow.
+  void allow_prefaulting() noexcept { may_prefault_ = true; }
+
   // Decommits about `bytes` of the cached regions, or all of them.
   void release(std::uint64_t bytes) noexcept;
+  // Gives back the pages that were faulted in ahead, unless the heap has begun to use them.
+  void release_prefaulted() noexcept;
   // Gives huge pages to one chunk that had to do without, and is now committed all through. It takes a millisecond.
   void gain_huge_pages() noexcept;
   // Only while the world is stopped.
@@ -69,6 +75,9 @@ class RegionPool {
   LinkedList<Region> uncommitted_;
   std::uint32_t uses_ = 0;
   bool delay_reuse_ = false;
+  bool may_prefault_ = false;
+  RegionChunk* prefaulted_ = nullptr;  // Of the last request, which is for its upper half.
+  Prefaulter prefaulter_{os_};
 };
 
 }  // namespace tally

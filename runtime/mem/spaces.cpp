@@ -195,6 +195,7 @@ std::uint64_t Spaces::excess_bytes() const noexcept {
 
 // From the larger cache first.
 void Spaces::release(std::uint64_t bytes) noexcept {
+  if (bytes > cached_bytes()) regions_.release_prefaulted();
   const std::uint64_t goal = saturating_sub(cached_bytes(), bytes);
   if (pages_.cached_bytes() > regions_.cached_bytes()) pages_.release(bytes);
   regions_.release(saturating_sub(cached_bytes(), goal));

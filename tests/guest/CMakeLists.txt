@@ -1,4 +1,4 @@
-tally_add_test(guest_test SOURCES fork_test.cpp limit_test.cpp out_of_memory_test.cpp release_test.cpp threads_test.cpp)
+tally_add_test(guest_test SOURCES fork_test.cpp limit_test.cpp out_of_memory_test.cpp prefault_test.cpp release_test.cpp threads_test.cpp)
 add_dependencies(guest_test tally-scheme)
 target_compile_definitions(guest_test PRIVATE SCHEME_PROGRAM="$<TARGET_FILE:tally-scheme>")
 
